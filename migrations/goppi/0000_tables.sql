@@ -1,0 +1,48 @@
+CREATE TABLE `goppi_events` (
+	`tenant_id` text NOT NULL,
+	`sequence` integer NOT NULL,
+	`id` text NOT NULL,
+	`body` text NOT NULL,
+	`hash` text NOT NULL,
+	PRIMARY KEY(`tenant_id`, `sequence`)
+);
+--> statement-breakpoint
+CREATE UNIQUE INDEX `goppi_events_id_unique` ON `goppi_events` (`id`);--> statement-breakpoint
+CREATE TABLE `goppi_attempts` (
+	`operation_id` text NOT NULL,
+	`attempt` integer NOT NULL,
+	`receipt` text,
+	`at` integer NOT NULL,
+	`unchanged` integer NOT NULL,
+	CONSTRAINT "goppi_attempts_unchanged" CHECK("goppi_attempts"."unchanged" = 1)
+);
+--> statement-breakpoint
+CREATE UNIQUE INDEX `goppi_attempts_operation_id_attempt_unique` ON `goppi_attempts` (`operation_id`,`attempt`);--> statement-breakpoint
+CREATE TABLE `goppi_unsettled` (
+	`tenant_id` text NOT NULL,
+	`operation_id` text NOT NULL,
+	`user_id` text NOT NULL,
+	`tool` text NOT NULL,
+	`since` integer NOT NULL,
+	PRIMARY KEY(`tenant_id`, `operation_id`)
+);
+--> statement-breakpoint
+CREATE TABLE `goppi_connections` (
+	`id` text PRIMARY KEY NOT NULL,
+	`tenant_id` text NOT NULL,
+	`user_id` text NOT NULL,
+	`client_id` text NOT NULL,
+	`client_name` text NOT NULL,
+	`scopes` text NOT NULL,
+	`created_at` integer NOT NULL,
+	`redeemed_at` integer,
+	`revoked_at` integer
+);
+--> statement-breakpoint
+CREATE INDEX `goppi_connections_by_user` ON `goppi_connections` (`tenant_id`,`user_id`);--> statement-breakpoint
+CREATE TABLE `goppi_stops` (
+	`tenant_id` text NOT NULL,
+	`scope` text NOT NULL,
+	`subject` text NOT NULL,
+	PRIMARY KEY(`tenant_id`, `scope`, `subject`)
+);

@@ -1,0 +1,18 @@
+CREATE TRIGGER goppi_events_no_update BEFORE UPDATE ON goppi_events
+BEGIN
+	SELECT RAISE(ABORT, 'goppi_events is append-only');
+END;
+--> statement-breakpoint
+CREATE TRIGGER goppi_events_no_delete BEFORE DELETE ON goppi_events
+BEGIN
+	SELECT RAISE(ABORT, 'goppi_events is append-only');
+END;
+--> statement-breakpoint
+-- INSERT OR REPLACE deletes a row without firing the trigger above.
+CREATE TRIGGER goppi_events_no_replace BEFORE INSERT ON goppi_events
+WHEN EXISTS (SELECT 1 FROM goppi_events WHERE tenant_id = NEW.tenant_id AND sequence = NEW.sequence)
+	OR EXISTS (SELECT 1 FROM goppi_events WHERE id = NEW.id)
+	OR EXISTS (SELECT 1 FROM goppi_events WHERE rowid = NEW.rowid)
+BEGIN
+	SELECT RAISE(ABORT, 'goppi_events is append-only');
+END;

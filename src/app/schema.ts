@@ -1,0 +1,92 @@
+import { index, integer, primaryKey, sqliteTable, text, unique } from "drizzle-orm/sqlite-core";
+import type { Sensitivity } from "../index.ts";
+
+export const ROLES = ["owner", "manager", "viewer"] as const;
+
+const tenantId = () => text("tenant_id").notNull();
+const revision = () => integer().notNull().default(1);
+
+export const tenants = sqliteTable("tenants", {
+  tenantId: text("id").primaryKey(),
+  name: text().notNull(),
+  timeZone: text("time_zone").notNull(),
+});
+
+export const members = sqliteTable(
+  "members",
+  {
+    id: text().primaryKey(),
+    tenantId: tenantId(),
+    userId: text("user_id").notNull(),
+    /** In lower case. */
+    email: text().notNull(),
+    role: text({ enum: ROLES }).notNull(),
+    revision: revision(),
+  },
+  (table) => [unique().on(table.userId, table.tenantId), unique().on(table.tenantId, table.email)],
+);
+
+export const groups = sqliteTable(
+  "groups",
+  {
+    id: text().primaryKey(),
+    tenantId: tenantId(),
+    name: text().notNull(),
+    /** People from outside the tenant take part in it. */
+    external: integer({ mode: "boolean" }).notNull(),
+    position: integer().notNull(),
+    revision: revision(),
+  },
+  (table) => [index("groups_by_tenant").on(table.tenantId, table.position)],
+);
+
+export const groupMembers = sqliteTable(
+  "group_members",
+  {
+    tenantId: tenantId(),
+    userId: text("user_id").notNull(),
+    groupId: text("group_id").notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.tenantId, table.userId, table.groupId] })],
+);
+
+export interface Attendee {
+  email: string;
+  external: boolean;
+}
+
+export const meetings = sqliteTable(
+  "meetings",
+  {
+    id: text().primaryKey(),
+    tenantId: tenantId(),
+    groupId: text("group_id").notNull(),
+    title: text().notNull(),
+    notes: text().notNull(),
+    attendees: text({ mode: "json" }).$type<Attendee[]>().notNull(),
+    sensitivity: text().$type<Sensitivity>().notNull(),
+    /** What search may match, case-folded: SQLite itself folds only ASCII. */
+    searchText: text("search_text").notNull(),
+    /** ISO 8601, in UTC. */
+    createdAt: text("created_at").notNull(),
+    revision: revision(),
+  },
+  (table) => [index("meetings_by_time").on(table.tenantId, table.createdAt, table.id)],
+);
+
+/** A meeting as it was before each edit. */
+export const meetingVersions = sqliteTable(
+  "meeting_versions",
+  {
+    tenantId: tenantId(),
+    meetingId: text("meeting_id").notNull(),
+    revision: integer().notNull(),
+    title: text().notNull(),
+    notes: text().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.meetingId, table.revision] })],
+);
+
+export type Member = typeof members.$inferSelect;
+export type Group = typeof groups.$inferSelect;
+export type Meeting = typeof meetings.$inferSelect;

@@ -1,0 +1,52 @@
+import { and, desc, eq, type SQL, sql } from "drizzle-orm";
+import * as z from "zod";
+import { defineTool, LIMITS } from "../../index.ts";
+import { visibleTo } from "../access.ts";
+import { backend } from "../backend.ts";
+import { meetings } from "../schema.ts";
+import { matching } from "../search.ts";
+import { id, meetingSummary } from "./meeting.ts";
+
+/** The last row's time and id. */
+const cursor = z.string().regex(/^[\d:.TZ-]{24}~.{1,100}$/, "not a nextCursor from an earlier page");
+
+function after(position: string): SQL {
+  const [createdAt, meetingId] = position.split(/~(.*)/);
+  return sql`(${meetings.createdAt}, ${meetings.id}) < (${createdAt}, ${meetingId})`;
+}
+
+export const meetingList = defineTool({
+  backend,
+  name: "meeting_list",
+  title: "List meetings",
+  description:
+    "List or search the meetings that the user can see, newest first. Use meeting_get for a meeting's notes.",
+  risk: "READ",
+  scopes: ["meetings:read"],
+  input: z.strictObject({
+    query: z
+      .string()
+      .max(200)
+      .optional()
+      .describe("Words that must all occur in the title or notes. CONFIDENTIAL and RESTRICTED notes are not searched."),
+    groupId: id.optional(),
+    cursor: cursor.optional().describe("The previous page's nextCursor."),
+    limit: z.int().min(1).max(LIMITS.pageRows).default(50),
+  }),
+  output: z.object({ meetings: z.array(meetingSummary), nextCursor: z.string().optional() }),
+  async execute({ input, reader, user }) {
+    const rows = await reader.find(meetings, {
+      columns: meetingSummary.keyof().options,
+      where: and(
+        visibleTo(user),
+        input.groupId ? eq(meetings.groupId, input.groupId) : undefined,
+        input.query ? matching(input.query) : undefined,
+        input.cursor ? after(input.cursor) : undefined,
+      ),
+      orderBy: [desc(meetings.createdAt), desc(meetings.id)],
+      limit: input.limit + 1,
+    });
+    const last = rows.length > input.limit ? rows[input.limit - 1] : undefined;
+    return { meetings: rows.slice(0, input.limit), nextCursor: last && `${last.createdAt}~${last.id}` };
+  },
+});

@@ -1,0 +1,40 @@
+import * as z from "zod";
+import { type D1Reader, SENSITIVITIES, type User } from "../../index.ts";
+import { canManage, canSee } from "../access.ts";
+import { meetingTarget } from "../backend.ts";
+import { type Meeting, meetings } from "../schema.ts";
+
+// What the meeting tools share.
+
+export const id = z.string().trim().min(1).max(100);
+export const title = z.string().trim().min(1).max(200);
+/** Browsers send line ends as CRLF. */
+export const notes = z
+  .string()
+  .overwrite((text) => text.replace(/\r\n?/g, "\n"))
+  .max(50_000);
+
+export const meetingSummary = z.object({
+  id: z.string(),
+  title: z.string(),
+  groupId: z.string(),
+  sensitivity: z.enum(SENSITIVITIES),
+  createdAt: z.string(),
+  revision: z.int(),
+});
+
+export const meetingInFull = meetingSummary.extend({
+  notes: z.string(),
+  attendees: z.array(z.object({ email: z.string(), external: z.boolean() })),
+});
+
+export const ATTENDEE_ADDRESSES = ["attendees.email"];
+
+/** The steps of a tool that changes the one meeting that `meetingId` names. */
+export const managedMeeting = {
+  load: ({ input, reader }: { input: { meetingId: string }; reader: D1Reader }) =>
+    reader.get(meetings, input.meetingId),
+  target: meetingTarget,
+  visible: ({ user, loaded }: { user: User; loaded: Meeting }) => canSee(user, loaded),
+  authorize: ({ user, loaded }: { user: User; loaded: Meeting }) => canManage(user, loaded.groupId),
+};

@@ -1,0 +1,45 @@
+import { eq } from "drizzle-orm";
+import * as z from "zod";
+import { defineTool, Refusal } from "../../index.ts";
+import { isOwner } from "../access.ts";
+import { backend, memberTarget } from "../backend.ts";
+import { members, ROLES } from "../schema.ts";
+
+const word = z.string().trim().toLowerCase();
+
+export const memberSetRole = defineTool({
+  backend,
+  name: "member_set_role",
+  title: "Change a member's role",
+  description: "Change another member's role. For owners only. Needs the person's approval.",
+  risk: "IMPORTANT",
+  scopes: ["members:manage"],
+  input: z.strictObject({
+    email: word.max(254).pipe(z.email()),
+    role: word.pipe(z.enum(ROLES)).meta({ enum: [...ROLES] }),
+  }),
+  output: z.object({ email: z.string(), role: z.enum(ROLES), previousRole: z.enum(ROLES) }),
+  load: async ({ input, reader }) => (await reader.find(members, { where: eq(members.email, input.email) }))[0],
+  target: memberTarget,
+  // Members can see who else is in their tenant.
+  visible: () => true,
+  authorize: ({ user }) => isOwner(user),
+  check({ input, loaded, user }) {
+    // This is also what keeps a tenant from losing its last owner.
+    if (loaded.userId === user.id)
+      throw new Refusal("CONFLICT", "An owner can't change their own role. Another owner has to.");
+    if (loaded.role === input.role)
+      throw new Refusal("CONFLICT", "The member already has that role. Nothing was changed.");
+  },
+  preview: ({ input, loaded }) => ({
+    title: `Make ${loaded.email} ${input.role === "owner" ? "an" : "a"} ${input.role}`,
+    consequence: "change the role",
+    reversible: true,
+    changes: [{ label: "Role", before: loaded.role, after: input.role }],
+  }),
+  execute({ input: { role }, loaded, writer }) {
+    writer.update(members, eq(members.id, loaded.id), { role });
+    const left = [memberTarget({ ...loaded, revision: loaded.revision + 1 })];
+    return { result: { email: loaded.email, role, previousRole: loaded.role }, left };
+  },
+});

@@ -1,0 +1,9 @@
+import { createGoppi } from "../index.ts";
+import { options } from "./options.ts";
+import { pages } from "./pages.tsx";
+
+export { GrantObject, OperationObject, UsageObject } from "../index.ts";
+
+const goppi = createGoppi(options);
+
+export default goppi.worker(pages(goppi));

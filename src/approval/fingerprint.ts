@@ -1,0 +1,21 @@
+import { stateOf, type TargetState, type User } from "../tool/backend.ts";
+import type { Preview } from "../tool/define-tool.ts";
+import { canonical, sha256 } from "../tool/digest.ts";
+import type { JsonObject } from "../tool/outcome.ts";
+
+export interface Approvable {
+  tool: string;
+  input: JsonObject;
+  user: User;
+  targets: readonly TargetState[];
+  preview: Preview;
+  policyVersion: string;
+}
+
+/** Names exactly what a person approves. The order of keys doesn't matter; any value does. */
+export function fingerprint({ tool, input, user, targets, preview, policyVersion }: Approvable): string {
+  const { id, tenantId } = user;
+  return sha256(
+    canonical({ tool, input, tenantId, userId: id, targets: targets.map(stateOf), preview, policyVersion }),
+  );
+}

@@ -1,0 +1,84 @@
+import { sha256 } from "../tool/digest.ts";
+import type { AuditEvent } from "./event.ts";
+
+interface Head {
+  tenantId: string;
+  sequence: number;
+  hash: string;
+}
+
+const MAX_CLASHES = 8;
+const EXPORT_PAGE = 500;
+
+// Lists travel as one JSON parameter, because D1 binds at most 100.
+const LOGGED = "select id from goppi_events where id in (select value from json_each(?))";
+const HEADS = `select e.tenant_id as tenantId, e.sequence, e.hash from json_each(?) t
+  join goppi_events e on e.tenant_id = t.value
+    and e.sequence = (select max(sequence) from goppi_events where tenant_id = t.value)`;
+const INSERT = `insert into goppi_events (tenant_id, sequence, id, body, hash)
+  select value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4 from json_each(?)`;
+const PAGE =
+  "select sequence, body, hash from goppi_events where tenant_id = ? and sequence > ? order by sequence limit ?";
+
+/** Those of the events that the log does not hold yet. */
+export async function unlogged(db: D1Database, events: readonly AuditEvent[]): Promise<AuditEvent[]> {
+  const ids = JSON.stringify(events.map(({ id }) => id));
+  const logged = new Set((await db.prepare(LOGGED).bind(ids).raw<[string]>()).flat());
+  return events.filter(({ id }) => !logged.has(id));
+}
+
+async function headsOf(db: D1Database, events: readonly AuditEvent[]): Promise<Map<string, Head>> {
+  const tenants = JSON.stringify([...new Set(events.map(({ tenantId }) => tenantId))]);
+  const { results } = await db.prepare(HEADS).bind(tenants).all<Head>();
+  return new Map(results.map((head) => [head.tenantId, head]));
+}
+
+function chain(events: readonly AuditEvent[], heads: Map<string, Head>): unknown[][] {
+  return events.map((event) => {
+    const { tenantId } = event;
+    const previous = heads.get(tenantId);
+    const sequence = (previous?.sequence ?? 0) + 1;
+    const body = JSON.stringify({ sequence, ...event });
+    const hash = sha256((previous?.hash ?? "") + body);
+    heads.set(tenantId, { tenantId, sequence, hash });
+    return [tenantId, sequence, event.id, body, hash];
+  });
+}
+
+/**
+ * Numbers, chains and stores the events that are new. When another writer took a number first, it starts over.
+ * The statements in `together` commit with the events or not at all, so a change made that way needs no outbox.
+ */
+export async function appendEvents(
+  db: D1Database,
+  events: readonly AuditEvent[],
+  together: readonly D1PreparedStatement[] = [],
+): Promise<void> {
+  const distinct = [...new Map(events.map((event) => [event.id, event])).values()].sort((a, b) => a.at - b.at);
+  for (let clashes = 0; ; clashes++) {
+    const [fresh, heads] = await Promise.all([unlogged(db, distinct), headsOf(db, distinct)]);
+    if (fresh.length === 0) return;
+    try {
+      await db.batch([db.prepare(INSERT).bind(JSON.stringify(chain(fresh, heads))), ...together]);
+      return;
+    } catch (error) {
+      if (clashes === MAX_CLASHES || !String(error).includes("goppi_events is append-only")) throw error;
+      await scheduler.wait(Math.random() * 5 * 2 ** clashes);
+    }
+  }
+}
+
+/** The tenant's log as JSON Lines, a page at a time. Each line is an event's body with `hash` added last. */
+export function exportEvents(db: D1Database, tenantId: string): ReadableStream<Uint8Array> {
+  let after = 0;
+  return new ReadableStream({
+    async pull(controller) {
+      const rows = await db.prepare(PAGE).bind(tenantId, after, EXPORT_PAGE).raw<[number, string, string]>();
+      const last = rows.at(-1);
+      if (!last) return controller.close();
+      [after] = last;
+      const lines = rows.map(([, body, hash]) => `${body.slice(0, -1)},"hash":"${hash}"}\n`);
+      controller.enqueue(new TextEncoder().encode(lines.join("")));
+    },
+  });
+}

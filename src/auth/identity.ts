@@ -1,0 +1,41 @@
+import type { Membership } from "../tenant/entitlement.ts";
+import type { Awaitable } from "../tool/backend.ts";
+import type { Env } from "../tool/env.ts";
+
+/** A signed-in person's browser session. */
+export interface Session {
+  /** Opaque. It goes into the log, so it must not be an address or a name. */
+  userId: string;
+  /** The tenant that they are working in. */
+  tenantId: string;
+  /** Shown to them, so that they can tell which account they are using. */
+  name: string;
+  /** When they last proved who they are, in milliseconds since 1970. A silent renewal does not count. */
+  authTime: number;
+}
+
+/** How a person signs in. */
+export interface SignIn {
+  /** Must read only what a browser holds. An agent's bearer token is never a session. */
+  session(request: Request, env: Env): Awaitable<Session | undefined>;
+  /**
+   * Where to send a person to sign in, or nothing if nobody can. With `fresh`, they must prove who they are again even
+   * if they have a session.
+   */
+  url(to: { returnTo: string; fresh: boolean }, request: Request, env: Env): string | undefined;
+  /** Serves the sign-in's own routes, and returns nothing for any other request. */
+  fetch?(request: Request, env: Env): Awaitable<Response | undefined>;
+}
+
+export interface Tenant {
+  id: string;
+  name: string;
+}
+
+/** The app's own login and permissions. goppi stores neither. */
+export interface Identity {
+  signIn: SignIn;
+  /** A person picks one of these at consent. */
+  tenants(userId: string, env: Env): Awaitable<readonly Tenant[]>;
+  membership: Membership;
+}

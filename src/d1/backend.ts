@@ -1,0 +1,47 @@
+import type { Backend, Revision, TargetState } from "../tool/backend.ts";
+import { SetupError } from "../tool/outcome.ts";
+import { type ByTable, d1Ledger } from "./ledger.ts";
+import { D1Reader } from "./reader.ts";
+import { inList, type TargetTable } from "./scope.ts";
+import { D1Writer } from "./writer.ts";
+
+export interface D1BackendOptions {
+  /** The table of each target type. It needs `id`, `tenantId` and `revision` columns. */
+  targets: Record<string, TargetTable>;
+}
+
+async function currentIn(reader: D1Reader, table: TargetTable, targets: TargetState[]): Promise<TargetState[]> {
+  const where = inList(
+    table.id,
+    targets.map(({ id }) => id),
+  );
+  const rows = await reader.find(table, { columns: ["id", "revision"], where });
+  // A target's revision is whatever its `revision` column holds.
+  const revisions = new Map(rows.map((row) => [String(row.id), row.revision as Revision]));
+  return targets.map(({ type, id }) => ({ type, id, revision: revisions.get(id) ?? null }));
+}
+
+/**
+ * A reader and a writer for tables in the database that is bound as `GOPPI_DB`, both scoped to the caller's tenant.
+ * Its effects are exactly-once, with no `reconcile` to write.
+ *
+ * @example
+ * const backend = d1Backend({ targets: { meeting: meetings } });
+ */
+export function d1Backend(options: D1BackendOptions): Required<Backend<D1Reader, D1Writer>> {
+  const tables = new Map(Object.entries(options.targets));
+  const byTable: ByTable = (targets) =>
+    [...Map.groupBy(targets, ({ type }) => type)].map(([type, rows]) => {
+      const table = tables.get(type);
+      if (!table)
+        throw new SetupError(`No table is known for targets of type "${type}". Add it to d1Backend's targets.`);
+      return [table, rows];
+    });
+  return {
+    reader: (user, env) => new D1Reader(env.GOPPI_DB, user.tenantId),
+    writer: (user, env) => new D1Writer(env.GOPPI_DB, user.tenantId),
+    current: async (reader, targets) =>
+      (await Promise.all(byTable(targets).map(([table, rows]) => currentIn(reader, table, rows)))).flat(),
+    ledger: d1Ledger(byTable),
+  };
+}

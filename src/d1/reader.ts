@@ -1,0 +1,75 @@
+import { and, count, eq, getTableColumns, type SQL, sql } from "drizzle-orm";
+import { type DrizzleD1Database, drizzle } from "drizzle-orm/d1";
+import type { SQLiteColumn } from "drizzle-orm/sqlite-core";
+import { type KeyedTable, type TenantTable, withinTenant } from "./scope.ts";
+
+export type Row<Table extends TenantTable> = Table["$inferSelect"];
+
+export interface FindOptions<Column> {
+  /** All of them by default. */
+  columns?: readonly Column[];
+  where?: SQL;
+  orderBy?: readonly (SQL | SQLiteColumn)[];
+  limit?: number;
+}
+
+type Getter = { get(values: { tenantId: string; id: string }): Promise<unknown> };
+
+interface Database {
+  orm: DrizzleD1Database;
+  /** Building a query costs Drizzle about as much as running it costs D1, so the commonest one is built once. */
+  getters: Map<KeyedTable, Getter>;
+}
+
+const databases = new WeakMap<D1Database, Database>();
+
+export function databaseOf(binding: D1Database): Database {
+  const database = databases.get(binding) ?? { orm: drizzle(binding), getters: new Map() };
+  databases.set(binding, database);
+  return database;
+}
+
+/** Reads one tenant's rows. It has no way to write, or to leave out the tenant. */
+export class D1Reader {
+  readonly #database: Database;
+  readonly #tenantId: string;
+
+  constructor(binding: D1Database, tenantId: string) {
+    this.#database = databaseOf(binding);
+    this.#tenantId = tenantId;
+  }
+
+  async get<Table extends KeyedTable>(table: Table, id: string): Promise<Row<Table> | undefined> {
+    const { orm, getters } = this.#database;
+    const getter: Getter =
+      getters.get(table) ??
+      orm
+        .select()
+        .from<KeyedTable>(table)
+        .where(and(eq(table.tenantId, sql.placeholder("tenantId")), eq(table.id, sql.placeholder("id"))))
+        .prepare();
+    getters.set(table, getter);
+    // Drizzle can't follow a generic table through a query; it selected all of this table's columns.
+    return (await getter.get({ tenantId: this.#tenantId, id })) as Row<Table> | undefined;
+  }
+
+  async find<Table extends TenantTable, Column extends keyof Row<Table> = keyof Row<Table>>(
+    table: Table,
+    { columns, where, orderBy = [], limit }: FindOptions<Column> = {},
+  ): Promise<Pick<Row<Table>, Column>[]> {
+    const wanted = new Set<PropertyKey>(columns);
+    const fields = Object.entries(getTableColumns<TenantTable>(table)).filter(([name]) => !columns || wanted.has(name));
+    const query = this.#database.orm
+      .select(Object.fromEntries(fields))
+      .from<TenantTable>(table)
+      .where(withinTenant(table, this.#tenantId, where))
+      .orderBy(...orderBy);
+    // As above: it selected the columns that were asked for.
+    return (await (limit === undefined ? query : query.limit(limit))) as Pick<Row<Table>, Column>[];
+  }
+
+  async count(table: TenantTable, where?: SQL): Promise<number> {
+    const query = this.#database.orm.select({ rows: count() }).from(table);
+    return (await query.where(withinTenant(table, this.#tenantId, where)).get())?.rows ?? 0;
+  }
+}

@@ -1,0 +1,36 @@
+import type { Caller } from "../tenant/entitlement.ts";
+import { Halt } from "../tool/outcome.ts";
+import type { Entry } from "../tool/registry.ts";
+import type { Call } from "./call.ts";
+import { insufficientScope, RATE_LIMITED, READ_ONLY, STOPPED, UNAUTHENTICATED, unknownTool } from "./failures.ts";
+import type { Guard } from "./guard.ts";
+
+/** The caller's connection, membership and roles as they are now. */
+export async function reauthenticate({ guard, caller: { user, connection } }: Call): Promise<Caller> {
+  const caller = await guard.authenticate({ userId: user.id, tenantId: user.tenantId, connection });
+  if (!caller) throw new Halt(UNAUTHENTICATED);
+  return caller;
+}
+
+export async function limitRate({ guard, caller: { user, connection } }: Call): Promise<void> {
+  const { success } = await guard.env.GOPPI_RATE_LIMIT.limit({ key: connection?.id ?? `${user.tenantId}/${user.id}` });
+  if (!success) throw new Halt(RATE_LIMITED);
+}
+
+/** The tool's scopes, if the tool is open to agents and the caller's token lacks any of them. */
+export function scopesToAskFor(guard: Guard, { connection }: Caller, name: string): readonly string[] | undefined {
+  const entry = guard.config.registry.get(name);
+  if (!connection || !entry || !guard.openToAgents(entry, Date.now())) return undefined;
+  return entry.tool.scopes.every((scope) => connection.scopes.includes(scope)) ? undefined : entry.tool.scopes;
+}
+
+/** A person's own call skips what exists to rein in agents: all of this but read-only mode. */
+export function admit({ guard, caller, toolName }: Call): Entry {
+  const entry = guard.config.registry.get(toolName);
+  if (!entry || (caller.connection && !guard.openToAgents(entry, Date.now()))) throw new Halt(unknownTool(toolName));
+  if (!guard.inMode(entry.tool)) throw new Halt(READ_ONLY);
+  if (caller.stopped.includes("*") || caller.stopped.includes(toolName)) throw new Halt(STOPPED);
+  const scopes = scopesToAskFor(guard, caller, toolName);
+  if (scopes) throw new Halt(insufficientScope(scopes));
+  return entry;
+}

@@ -1,0 +1,138 @@
+import type { Ending, Run, Running } from "../operation/operation.ts";
+import { stateOf } from "../tool/backend.ts";
+import { type Effect, isLedgered, type WriteTool } from "../tool/define-tool.ts";
+import { randomId } from "../tool/digest.ts";
+import { logFault } from "../tool/fault.ts";
+import { MINUTE, SECOND } from "../tool/limits.ts";
+import { Halt, type JsonObject, Refusal, type Success, UNAVAILABLE } from "../tool/outcome.ts";
+import { AGAIN, type Again, type Request } from "./call.ts";
+import { withCapability } from "./capability.ts";
+import { alreadyDone, CHANGED_MEANWHILE, inProgress, outcomeUnknown } from "./failures.ts";
+import type { Subject } from "./load.ts";
+import { intentOf, joinTrace, type Slot } from "./look-up.ts";
+import { investigate, receiptOf } from "./recover.ts";
+import { settle } from "./settle.ts";
+
+/** Fencing is safe at any time, so a ledgered attempt is given up on soon. Any other gets as long as it can live. */
+const LEDGERED_LEASE = 10 * SECOND;
+const LEASE = MINUTE;
+
+/** An ending, with the result in full even if it is too big to store. */
+type Attempted = Ending & { result?: JsonObject };
+
+interface Work {
+  request: Request;
+  tool: WriteTool;
+  subject: Subject;
+  operation: Running;
+}
+
+async function commit(
+  { request, tool, operation }: Work,
+  writer: unknown,
+  effect: Effect<unknown>,
+): Promise<Attempted> {
+  const { guard, caller } = request.call;
+  const { id: operationId, attempt, run } = operation;
+  const parsed = tool.output.safeParse(effect.result);
+  if (!parsed.success) {
+    if (run.ledgered) throw parsed.error;
+    logFault(`shaping the result of ${tool.name}`, parsed.error);
+  }
+  const receipt = receiptOf(effect, parsed.data);
+  const provided = run.ledgered ? { targets: run.targets, stillEntitled: caller.stillEntitled } : undefined;
+  const committed = await tool.backend.ledger?.commit(
+    writer,
+    { operationId, attempt, provided, receipt, now: Date.now() },
+    guard.env,
+  );
+  if (committed === "stale") return { as: "released", failure: CHANGED_MEANWHILE };
+  return { as: "succeeded", receipt, result: parsed.data };
+}
+
+/** `undefined` if it began and then failed in a way that says nothing about its effect. */
+async function tryOnce(work: Work): Promise<Attempted | undefined> {
+  const { request, tool, subject, operation } = work;
+  const { guard, caller } = request.call;
+  let began = false;
+  try {
+    return await withCapability(tool.backend.writer(caller.user, guard.env), async (writer) => {
+      began = true;
+      const info = { id: operation.id, targets: operation.run.targets };
+      return commit(work, writer, await tool.execute({ ...subject.context, writer, operation: info }));
+    });
+  } catch (error) {
+    if (error instanceof Refusal)
+      return { as: error.failure.code === "UNAVAILABLE" ? "released" : "failed", failure: error.failure };
+    logFault(`executing ${tool.name}`, error);
+    return began ? undefined : { as: "released", failure: UNAVAILABLE };
+  }
+}
+
+async function attempt(work: Work): Promise<Attempted> {
+  const { request, tool, operation } = work;
+  const first = await tryOnce(work);
+  if (first) return first;
+  const found = await investigate(request.call.guard, operation);
+  if (found.as !== "unknown" || tool.retry !== "deduplicated" || tool.risk === "DESTRUCTIVE") return found;
+  // A refusal of the second try says nothing about the first, so only success settles it.
+  const second = await tryOnce(work);
+  return second?.as === "succeeded" ? second : found;
+}
+
+function answer({ tool, operation }: Work, ending: Attempted): Success | Again {
+  const { id: operationId } = operation;
+  if (ending.as === "unknown") throw new Halt(outcomeUnknown(operationId));
+  if (ending.as === "succeeded") {
+    const result = ending.result ?? ending.receipt.result;
+    if (!result) throw new Halt({ ...alreadyDone(operationId), replayed: undefined });
+    return { code: "OK", result, operationId };
+  }
+  if (ending.failure === CHANGED_MEANWHILE) return AGAIN;
+  const retried = ending.as === "released" && operation.run.facts.grantId !== undefined && tool.risk !== "DESTRUCTIVE";
+  throw new Halt(retried ? inProgress(operationId) : { ...ending.failure, operationId });
+}
+
+/** Records the intent, makes one attempt, and records how it ended. */
+export async function execute(
+  request: Request,
+  tool: WriteTool,
+  subject: Subject,
+  slot: Slot,
+): Promise<Success | Again> {
+  const { call } = request;
+  const { guard, caller } = call;
+  const intent = intentOf(request, slot);
+  joinTrace(call, intent);
+  const ledgered = isLedgered(tool);
+  const run: Run = {
+    claimId: randomId(),
+    user: caller.user,
+    targets: subject.targets.map(stateOf),
+    ledgered,
+    leaseMs: ledgered ? LEDGERED_LEASE : LEASE,
+    facts: call.facts,
+  };
+  const operation = (await slot.key.send({ do: "claim", version: slot.view.version, intent, run }))?.current;
+  if (operation?.status !== "running") {
+    call.joined = intent.id;
+    return AGAIN;
+  }
+
+  const work = { request, tool, subject, operation };
+  const ending = await attempt(work).catch((error): never => {
+    logFault(`finding out what became of ${tool.name}`, error);
+    throw new Halt(outcomeUnknown(operation.id));
+  });
+  const { result: _, ...stored } = ending;
+  const told = call.stored ? undefined : caller.connection?.id;
+  try {
+    await settle(guard, slot.key, operation, stored.as === "succeeded" ? { ...stored, told } : stored);
+    call.recorded = true;
+  } catch (error) {
+    // The lease runs out, and recovery records it.
+    logFault(`recording the end of ${tool.name}`, error);
+    call.recorded = ending.as === "succeeded";
+  }
+  return answer(work, ending);
+}

@@ -1,0 +1,122 @@
+import { approvalPath, type Grant, type Lapse } from "../approval/grant.ts";
+import { LIMITS } from "../tool/limits.ts";
+import type { Failure } from "../tool/outcome.ts";
+import { quote } from "../tool/text.ts";
+
+// What the guard tells a caller. Each text says what happened and what to do next, since many clients show no more.
+
+export const UNAUTHENTICATED: Failure = {
+  code: "UNAUTHENTICATED",
+  message: "The sign-in, connection or membership has ended. Nothing ran. Sign in again.",
+};
+
+export const FORBIDDEN: Failure = {
+  code: "FORBIDDEN",
+  message: "This user is not allowed to do that. Nothing ran. They can ask an owner for access.",
+};
+
+export const STOPPED: Failure = {
+  code: "POLICY_DENIED",
+  reason: "EMERGENCY_STOP",
+  message: "An emergency stop is in force. Nothing ran. Do not retry until an owner has lifted it.",
+};
+
+export const READ_ONLY: Failure = {
+  code: "POLICY_DENIED",
+  reason: "READ_ONLY",
+  message: "The service is in read-only mode. Nothing was changed.",
+};
+
+export const RATE_LIMITED: Failure = {
+  code: "RATE_LIMITED",
+  message: "Too many calls. Nothing ran. Wait a minute, then repeat the call.",
+};
+
+export const KEY_REUSED: Failure = {
+  code: "IDEMPOTENCY_CONFLICT",
+  message: "This idempotencyKey was already used with another tool or other arguments. Nothing ran. Use a new key.",
+};
+
+export const CHANGED_MEANWHILE: Failure = {
+  code: "CONFLICT",
+  reason: "CHANGED_MEANWHILE",
+  message: "The target changed while the call was running. Nothing ran. Read it again before you repeat the call.",
+};
+
+export const TOO_MANY_REQUESTS: Failure = {
+  code: "LIMIT_EXCEEDED",
+  reason: "OPEN_REQUESTS",
+  message: `This connection already has ${LIMITS.openRequests} open approval requests, which is the limit. Nothing ran. Wait until the person has decided on some, or they have expired.`,
+};
+
+export const TOO_MANY_TARGETS: Failure = {
+  code: "LIMIT_EXCEEDED",
+  reason: "BATCH_TARGETS",
+  message: `The call covers more than ${LIMITS.batchTargets} targets, which is the limit. Nothing ran. Narrow the selection.`,
+};
+
+export const TOO_BIG_TO_APPROVE: Failure = {
+  code: "LIMIT_EXCEEDED",
+  reason: "APPROVAL_REQUEST_BYTES",
+  message: `The arguments and preview take more than ${LIMITS.approvalRequestBytes} bytes, which is the limit for an approval request. Nothing ran. Send less.`,
+};
+
+export const NO_LONGER_OPEN: Failure = {
+  code: "CANCELLED",
+  message: "This operation is no longer open. Nothing ran.",
+};
+
+export function unknownTool(name: string): Failure {
+  return { code: "UNKNOWN_TOOL", message: `Unknown tool: ${quote(name, 64)}` };
+}
+
+export function insufficientScope(scopes: readonly string[]): Failure {
+  return { code: "INSUFFICIENT_SCOPE", message: `This tool needs the scopes ${scopes.join(", ")}. Ask for them.` };
+}
+
+export function alreadyDone(operationId: string): Failure {
+  const message = "The action has already taken effect, and its result can't be shown. Do not redo it.";
+  return { code: "ALREADY_DONE", message, operationId, replayed: true };
+}
+
+function follow(operationId: string): string {
+  return `call operation_get with operationId "${operationId}"`;
+}
+
+export function inProgress(operationId: string | undefined): Failure {
+  const next = operationId ? follow(operationId) : "repeat this very call to learn how it ended";
+  return { code: "IN_PROGRESS", message: `The action is under way. Do not start it anew; ${next}.`, operationId };
+}
+
+export function outcomeUnknown(operationId: string): Failure {
+  const message = `It is not known whether the action took effect. Do not redo it; ${follow(operationId)}. If it stays unknown, tell the person.`;
+  return { code: "OUTCOME_UNKNOWN", message, operationId };
+}
+
+export function rejected(comment: string | undefined): Failure {
+  const why = comment ? ` They said: ${quote(comment, 500)}.` : "";
+  return { code: "APPROVAL_REJECTED", message: `The person rejected this action.${why} Nothing ran. Do not retry it.` };
+}
+
+const LAPSES: Record<Lapse, string> = {
+  EXPIRED: "The earlier request expired.",
+  TARGET_CHANGED: "The target changed after the earlier request.",
+  POLICY_CHANGED: "The policy changed after the earlier request.",
+};
+
+export function approvalRequired({ request }: Grant): Failure {
+  const { operationId, lapse, preview } = request;
+  const approvalUrl = request.origin + approvalPath(request.id);
+  const lines = [
+    `Nothing ran. ${lapse ? `${LAPSES[lapse]} ` : ""}This needs the person's approval: ${quote(preview.title)}.`,
+    `Show them this link, and do not open it yourself: ${approvalUrl}`,
+    `To wait for their decision, ${follow(operationId)}, or repeat this call.`,
+  ];
+  return { code: "APPROVAL_REQUIRED", message: lines.join("\n"), reason: lapse, approvalUrl, operationId };
+}
+
+export function askAgain(operationId: string, lapse?: Lapse): Failure {
+  const why = lapse ? LAPSES[lapse] : "This connection has no open request for it.";
+  const message = `Nothing ran. ${why} Repeat the original call to get a link for approval.`;
+  return { code: "APPROVAL_REQUIRED", message, reason: lapse, operationId };
+}

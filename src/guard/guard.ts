@@ -1,0 +1,90 @@
+import type { Grant } from "../approval/grant.ts";
+import { newGrantId, sendToGrant } from "../approval/grant-object.ts";
+import type { GrantCommand } from "../approval/machine.ts";
+import { type KeyClient, keyClient } from "../operation/client.ts";
+import type { Authenticate, Caller, Principal } from "../tenant/entitlement.ts";
+import type { User } from "../tool/backend.ts";
+import type { Tool } from "../tool/define-tool.ts";
+import { type KeyedHash, keyedHash } from "../tool/digest.ts";
+import type { Env } from "../tool/env.ts";
+import { SetupError } from "../tool/outcome.ts";
+import type { Entry, Registry } from "../tool/registry.ts";
+import type { Allowance } from "../usage/machine.ts";
+import { type UsageClient, usageClient } from "../usage/usage-object.ts";
+import { type Allowlist, parseAllowlist, withBuiltins } from "./allowlist.ts";
+import type { Builtin } from "./call.ts";
+import { readSettings, requireBindings, requireSecret, type Settings } from "./settings.ts";
+
+export interface GuardConfig {
+  /** The app's tools and the built-in ones. */
+  registry: Registry;
+  builtins: ReadonlyMap<string, Builtin>;
+  authenticate: Authenticate;
+  allowance: Allowance;
+}
+
+export type Owner = Pick<User, "id" | "tenantId">;
+
+/** The configuration joined to one environment: what every step of the pipeline draws on. */
+export class Guard {
+  readonly config: GuardConfig;
+  readonly env: Env;
+  readonly settings: Settings;
+  readonly hash: KeyedHash;
+  readonly #allowlist: Allowlist;
+
+  constructor(config: GuardConfig, env: Env) {
+    requireBindings(env);
+    this.config = config;
+    this.env = env;
+    this.settings = readSettings(env);
+    this.hash = keyedHash(requireSecret(this.settings));
+    this.#allowlist = this.#readAllowlist();
+  }
+
+  authenticate(principal: Principal): Promise<Caller | undefined> {
+    return this.config.authenticate(principal, this.env);
+  }
+
+  /** Whether the tool is one that read-only mode leaves standing. */
+  inMode(tool: Tool): boolean {
+    return tool.risk === "READ" || !this.settings.GOPPI_READ_ONLY;
+  }
+
+  openToAgents({ tool }: Entry, now: number): boolean {
+    return now < (this.#allowlist.get(tool.name) ?? 0) && this.inMode(tool);
+  }
+
+  key(owner: Owner, keyHash: string): KeyClient {
+    return keyClient(this.env.GOPPI_OPERATIONS, this.#name(owner), keyHash);
+  }
+
+  usage(owner: Owner): UsageClient {
+    return usageClient(this.env.GOPPI_USAGE, this.#name(owner));
+  }
+
+  newGrantId(): string {
+    return newGrantId(this.env.GOPPI_GRANTS);
+  }
+
+  grant(id: string, command: GrantCommand = { do: "read" }): Promise<Grant | undefined> {
+    return sendToGrant(this.env.GOPPI_GRANTS, id, command);
+  }
+
+  /** Restoring D1 does not rewind Durable Objects. A new epoch leaves the old ones behind. */
+  #name({ tenantId, id }: Owner): string {
+    return JSON.stringify([this.settings.GOPPI_EPOCH, tenantId, id]);
+  }
+
+  #readAllowlist(): Allowlist {
+    const { registry, builtins } = this.config;
+    const tools = [...registry.values()].map(({ tool }) => tool).filter(({ name }) => !builtins.has(name));
+    try {
+      return withBuiltins(parseAllowlist(this.settings.GOPPI_TOOLS, registry), tools, builtins.values());
+    } catch (error) {
+      if (!(error instanceof SetupError)) throw error;
+      console.error(`goppi: no tool is enabled, because the allowlist GOPPI_TOOLS is broken. ${error.message}`);
+      return new Map();
+    }
+  }
+}

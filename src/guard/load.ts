@@ -1,0 +1,58 @@
+import { type Target, targetKey } from "../tool/backend.ts";
+import type { Context } from "../tool/define-tool.ts";
+import { LIMITS } from "../tool/limits.ts";
+import { Halt, type JsonObject, NOT_FOUND } from "../tool/outcome.ts";
+import { higher, SENSITIVITIES, type Sensitivity } from "../tool/risk.ts";
+import type { Request } from "./call.ts";
+import { FORBIDDEN, TOO_MANY_TARGETS } from "./failures.ts";
+
+/** What a call is about, as loaded just now. */
+export interface Subject {
+  context: Context<JsonObject, unknown, unknown>;
+  targets: readonly Target[];
+  /** The targets that it acts on. */
+  records: readonly Target[];
+  /** The highest among the records. */
+  sensitivity: Sensitivity;
+}
+
+export function emptySubject({ call, input }: Request, reader: unknown): Subject {
+  const { user, connection } = call.caller;
+  const context = { input, reader, user, connection, now: Date.now(), loaded: undefined };
+  return { context, targets: [], records: [], sensitivity: "PUBLIC" };
+}
+
+/** Loads the targets. Missing, another tenant's and invisible ones all get the same answer. */
+export async function loadVisible(request: Request, reader: unknown): Promise<Subject> {
+  const { tool, call } = request;
+  const empty = emptySubject(request, reader);
+  if (!tool.load || !tool.target) {
+    if (tool.authorize && !(await tool.authorize(empty.context))) throw new Halt(FORBIDDEN);
+    return empty;
+  }
+  const loaded = await tool.load(empty.context);
+  if (loaded === undefined || loaded === null) throw new Halt(NOT_FOUND);
+  const context = { ...empty.context, loaded };
+  const targets = [tool.target(loaded)].flat();
+  if (targets.some(({ tenant }) => tenant !== context.user.tenantId)) throw new Halt(NOT_FOUND);
+  if (!(await (tool.visible ?? tool.authorize)?.(context))) throw new Halt(NOT_FOUND);
+  const records = targets.filter(({ related }) => !related);
+  call.facts.resourceHash = call.guard.hash(
+    "resource",
+    `${context.user.tenantId}\n${records.map(targetKey).join("\n")}`,
+  );
+  const sensitivity = records.reduce<Sensitivity>(
+    (highest, target) => higher(SENSITIVITIES, highest, target.sensitivity ?? "INTERNAL"),
+    "PUBLIC",
+  );
+  return { context, targets, records, sensitivity };
+}
+
+/** Loads the targets, and checks that the user may do this to them. */
+export async function loadPermitted(request: Request, reader: unknown): Promise<Subject> {
+  const { tool } = request;
+  const subject = await loadVisible(request, reader);
+  if (tool.load && tool.visible && !(await tool.authorize?.(subject.context))) throw new Halt(FORBIDDEN);
+  if (subject.records.length > LIMITS.batchTargets) throw new Halt(TOO_MANY_TARGETS);
+  return subject;
+}

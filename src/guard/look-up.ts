@@ -1,0 +1,75 @@
+import type { KeyClient } from "../operation/client.ts";
+import { type Intent, isLive, type Operation, operationId, parseOperationId } from "../operation/operation.ts";
+import type { KeyView } from "../operation/operation-object.ts";
+import { Halt } from "../tool/outcome.ts";
+import type { Call, Request } from "./call.ts";
+import { KEY_REUSED, NO_LONGER_OPEN } from "./failures.ts";
+import type { Guard, Owner } from "./guard.ts";
+
+/** An idempotency key's object, as it was when the call looked. */
+export interface Slot {
+  key: KeyClient;
+  view: KeyView;
+  /** The caller named this operation, by its key or its id, so the answer is about it and no later one. */
+  named: boolean;
+}
+
+export async function slotById(guard: Guard, owner: Owner, id: string): Promise<Slot | undefined> {
+  const keyHash = parseOperationId(id)?.keyHash;
+  if (!keyHash) return undefined;
+  const key = guard.key(owner, keyHash);
+  return { key, view: await key.look(id), named: true };
+}
+
+/** The key's own slot, and the slot of the operation that it joined, if it did. */
+export async function slotsByKey({ guard, caller }: Call, idempotencyKey: string): Promise<[Slot, Slot | undefined]> {
+  const key = guard.key(caller.user, guard.hash("key", JSON.stringify(idempotencyKey)));
+  const view = await key.look();
+  return [{ key, view, named: true }, view.follows && (await slotById(guard, caller.user, view.follows.operationId))];
+}
+
+/** Where a call without a key lives. So does every approval, which is how all keys get the same link. */
+export async function derivedSlot({ call, requestHash }: Request): Promise<Slot> {
+  const key = call.guard.key(call.caller.user, requestHash);
+  return { key, view: await key.look(), named: false };
+}
+
+/** Finds the call's slot. A read has none unless it turns out to need approval. */
+export async function lookUp(request: Request): Promise<Slot | undefined> {
+  const { call, tool, idempotencyKey } = request;
+  if (call.stored) {
+    const slot = await slotById(call.guard, call.caller.user, call.stored.operationId);
+    if (!isLive(slot?.view.operation)) throw new Halt(NO_LONGER_OPEN);
+    return slot;
+  }
+  if (tool.risk === "READ") return undefined;
+  if (idempotencyKey === undefined) return derivedSlot(request);
+  const [own, joined] = await slotsByKey(call, idempotencyKey);
+  const slot = joined && isLive(joined.view.operation) ? joined : own;
+  const { operation } = slot.view;
+  if (isLive(operation) && operation?.requestHash !== request.requestHash) throw new Halt(KEY_REUSED);
+  return slot;
+}
+
+/** Puts the call on its operation's trace. */
+export function joinTrace({ facts }: Call, { id, traceId }: Pick<Operation, "id" | "traceId">): void {
+  facts.operationId = id;
+  facts.traceId = traceId;
+}
+
+/** The operation that waits in the slot, or else the one that this call would start there. */
+export function intentOf({ call, tool, args, requestHash }: Request, { key, view }: Slot): Intent {
+  const { id, traceId } =
+    view.operation?.status === "awaiting"
+      ? view.operation
+      : { id: operationId(key.keyHash, view.nonce), traceId: call.facts.traceId };
+  return { id, tool: tool.name, args, requestHash, traceId };
+}
+
+/** Whether a duplicate has acted since the call looked. If so, its result is this call's too. */
+export async function overtaken({ call }: Request, { key, view }: Slot): Promise<boolean> {
+  const { version, current } = await key.look();
+  if (version === view.version) return false;
+  if (view.operation?.status !== "succeeded" || current?.id !== view.operation.id) call.joined = current?.id;
+  return true;
+}

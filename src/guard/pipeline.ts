@@ -1,0 +1,109 @@
+import { logFault } from "../tool/fault.ts";
+import { Halt, type Outcome, UNAVAILABLE } from "../tool/outcome.ts";
+import { admit, limitRate, reauthenticate } from "./admit.ts";
+import { AGAIN, type Again, type Call, type CallInit, newCall, type Request, type Scene } from "./call.ts";
+import { withCapability } from "./capability.ts";
+import { decideOn } from "./decision.ts";
+import { execute } from "./execute.ts";
+import { CHANGED_MEANWHILE, inProgress } from "./failures.ts";
+import { fulfil } from "./fulfil.ts";
+import { loadPermitted, type Subject } from "./load.ts";
+import { lookUp, overtaken } from "./look-up.ts";
+import { record } from "./record.ts";
+import { replay } from "./replay.ts";
+import { shape } from "./shape.ts";
+import { validate } from "./validate.ts";
+
+// Every call takes the path in this file, whoever makes it: an agent, a person, the approval page or recovery.
+// A step refuses by throwing Halt. Any other error denies as well.
+
+const MAX_ROUNDS = 12;
+
+/**
+ * Runs one call. It never throws, and it finishes what it began even if the client goes away.
+ * Step 1, authentication, is behind it: a `Caller` exists only as the result of `guard.authenticate`.
+ */
+export function runCall(scene: Scene, init: CallInit): Promise<Outcome> {
+  const call = newCall(scene, init);
+  const outcome = rounds(call)
+    .catch((error) => {
+      if (error instanceof Halt) return error.failure;
+      logFault(`a call of ${call.facts.tool}`, error);
+      return UNAVAILABLE;
+    })
+    // 9. Audit, whatever happened at any step.
+    .then((ended) => record(call, ended));
+  scene.ctx.waitUntil(outcome);
+  return call.facts.risk === "READ" ? outcome : withinDeadline(call, outcome);
+}
+
+/** When something that a step relied on has changed, the call starts over from step 1, with nothing carried along. */
+async function rounds(call: Call): Promise<Outcome> {
+  if (!call.stored) await limitRate(call);
+  for (let round = 0; round < MAX_ROUNDS; round++) {
+    // 2. Allowlist, read-only mode, emergency stop, scopes.
+    const entry = admit(call);
+    // 3. Validate the input.
+    const request = validate(call, entry);
+
+    const builtin = call.guard.config.builtins.get(entry.tool.name);
+    if (builtin) return builtin.run(request);
+    const reader = entry.tool.backend.reader(call.caller.user, call.guard.env);
+    const outcome = await withCapability(reader, (built) => guarded(request, built));
+    if (outcome !== AGAIN) return outcome;
+
+    call.recorded = false;
+    call.facts.grantId = undefined;
+    // 1. Authenticate: live connection, current membership and roles.
+    call.caller = await reauthenticate(call);
+  }
+  return call.joined ? inProgress(call.joined) : CHANGED_MEANWHILE;
+}
+
+async function guarded(request: Request, reader: unknown): Promise<Outcome | Again> {
+  const { tool, call } = request;
+
+  // 4. Look the operation up. A finished one replays. Steps 5 and 6 go to storage at the same time, to save a trip.
+  const [lookedUp, loaded] = await Promise.allSettled([lookUp(request), loadAndCheck(request, reader)]);
+  if (lookedUp.status === "rejected") throw lookedUp.reason;
+  const slot = lookedUp.value;
+  const replayed = slot && (await replay(request, reader, slot));
+  if (replayed) return replayed;
+  if (loaded.status === "rejected") {
+    if (slot && (await overtaken(request, slot))) return AGAIN;
+    throw loaded.reason;
+  }
+  const subject = loaded.value;
+
+  // 6. Decide.
+  const decision = decideOn(request, subject);
+  // 7. Fulfil every obligation: open an approval request and stop, or consume the grant.
+  const permit = await fulfil(request, subject, decision, slot);
+  if (permit === AGAIN) return AGAIN;
+
+  // 8. Read. Or record the intent, execute, and record the outcome.
+  if (tool.risk === "READ") {
+    // An approved read stores no body, so there is nothing to do until the agent comes for it.
+    const result = call.stored?.to === "start" ? {} : tool.output.parse(await tool.execute(subject.context));
+    return shape(request, { code: "OK", result });
+  }
+  if (!permit.slot) throw new TypeError("A write has no operation.");
+  const done = await execute(request, tool, subject, permit.slot);
+  // 9. Mask the output.
+  return done === AGAIN ? AGAIN : shape(request, done);
+}
+
+async function loadAndCheck(request: Request, reader: unknown): Promise<Subject> {
+  // 5. Load the targets; check ownership and permission.
+  const subject = await loadPermitted(request, reader);
+  // 6. Unmet requirements.
+  await request.tool.check?.(subject.context);
+  return subject;
+}
+
+/** A slow write goes on in the background, while the caller is told how to follow it. */
+async function withinDeadline(call: Call, outcome: Promise<Outcome>): Promise<Outcome> {
+  const late = Promise.withResolvers<Outcome>();
+  const timer = setTimeout(() => late.resolve(inProgress(call.facts.operationId)), call.deadline - Date.now());
+  return Promise.race([outcome, late.promise]).finally(() => clearTimeout(timer));
+}

@@ -1,0 +1,58 @@
+import type { KeyClient } from "../operation/client.ts";
+import type { Ending, Running, Unknown } from "../operation/operation.ts";
+import { type Receipt, stateOf } from "../tool/backend.ts";
+import type { Effect, Tool } from "../tool/define-tool.ts";
+import { logFault } from "../tool/fault.ts";
+import { LEDGER_RETENTION, LIMITS } from "../tool/limits.ts";
+import { type JsonObject, UNAVAILABLE } from "../tool/outcome.ts";
+import { withCapability } from "./capability.ts";
+import type { Guard } from "./guard.ts";
+import { settle } from "./settle.ts";
+
+export function receiptOf({ left }: Effect<unknown>, result: JsonObject | undefined): Receipt {
+  const fits = result !== undefined && Buffer.byteLength(JSON.stringify(result)) <= LIMITS.storedResultBytes;
+  return { result: fits ? result : undefined, left: left.map(stateOf) };
+}
+
+async function reconcile(guard: Guard, tool: Tool, { id, args, run }: Running | Unknown): Promise<Receipt | undefined> {
+  if (!tool.reconcile) return undefined;
+  const { user, targets } = run;
+  try {
+    const effect = await withCapability(tool.backend.reader(user, guard.env), (reader) =>
+      tool.reconcile?.({ input: tool.input.parse(args), reader, user, now: Date.now(), operation: { id, targets } }),
+    );
+    return effect && receiptOf(effect, tool.output.safeParse(effect.result).data);
+  } catch (error) {
+    logFault(`reconciling ${tool.name}`, error);
+    return undefined;
+  }
+}
+
+/** Finds out what became of an attempt that failed or went silent. It never runs the tool. */
+export async function investigate(guard: Guard, operation: Running | Unknown): Promise<Ending> {
+  const tool = guard.config.registry.get(operation.tool)?.tool;
+  if (!tool) return { as: "unknown" };
+  const { ledger } = tool.backend;
+  const attempt = { operationId: operation.id, attempt: operation.attempt };
+  const now = Date.now();
+  if (
+    ledger &&
+    operation.status === "running" &&
+    operation.run.ledgered &&
+    now < operation.changedAt + LEDGER_RETENTION / 2
+  ) {
+    const receipt = await ledger.fence(attempt, now, guard.env);
+    return receipt ? { as: "succeeded", receipt } : { as: "released", failure: UNAVAILABLE };
+  }
+  const receipt = (await ledger?.find(attempt, guard.env)) ?? (await reconcile(guard, tool, operation));
+  return receipt ? { as: "succeeded", receipt } : { as: "unknown" };
+}
+
+/** Settles an operation whose lease has run out, or whose outcome is unknown. False if nothing new was learned. */
+export async function recover(guard: Guard, key: KeyClient, operation: Running | Unknown): Promise<boolean> {
+  if (operation.status === "running" && Date.now() < operation.leaseUntil) return false;
+  const ending = await investigate(guard, operation);
+  if (operation.status === "unknown" && ending.as === "unknown") return false;
+  await settle(guard, key, operation, ending);
+  return true;
+}

@@ -1,0 +1,115 @@
+import type { Running, Succeeded, Unknown } from "../operation/operation.ts";
+import { type TargetState, targetKey } from "../tool/backend.ts";
+import { MINUTE } from "../tool/limits.ts";
+import { Halt, type Success } from "../tool/outcome.ts";
+import { AGAIN, type Again, type Call, type Request } from "./call.ts";
+import { decideOn } from "./decision.ts";
+import { alreadyDone, inProgress, outcomeUnknown } from "./failures.ts";
+import { emptySubject, loadVisible, type Subject } from "./load.ts";
+import { joinTrace, type Slot } from "./look-up.ts";
+import { recover } from "./recover.ts";
+import { shape } from "./shape.ts";
+
+/** How long a call without a key counts as a duplicate. */
+const DERIVED_WINDOW = 10 * MINUTE;
+
+/** Waits for an attempt to end, or settles it if it has gone silent. Returns when there may be news. */
+export async function awaitEnd(
+  call: Call,
+  { key, view }: Slot,
+  operation: Running | Unknown,
+  until: number,
+): Promise<void> {
+  if (await recover(call.guard, key, operation)) return;
+  if (operation.status === "unknown") throw new Halt(outcomeUnknown(operation.id));
+  const now = Date.now();
+  if (now >= until) throw new Halt(inProgress(operation.id));
+  await key.watch(view.version, Math.min(until, operation.leaseUntil) - now);
+}
+
+/** Loads afresh: what the call loaded before it saw the operation may be older than the operation. */
+function reload(request: Request, reader: unknown): Promise<Subject | undefined> {
+  return loadVisible(request, reader).catch((error) => {
+    if (error instanceof Halt) return undefined;
+    throw error;
+  });
+}
+
+/** Whether the targets are still as the operation left them. One that can't be looked up is taken to be. */
+async function stillHolds(
+  { tool }: Request,
+  reader: unknown,
+  subject: Subject | undefined,
+  left: TargetState[],
+): Promise<boolean> {
+  const found =
+    (await tool.backend.current?.(reader, left)) ??
+    subject?.targets ??
+    left.map((target) => ({ ...target, revision: null }));
+  const revisions = new Map(found.map((target) => [targetKey(target), target.revision]));
+  return left.every(
+    (target) => !revisions.has(targetKey(target)) || revisions.get(targetKey(target)) === target.revision,
+  );
+}
+
+function noticeFor(operation: Succeeded, holds: boolean): string {
+  const since = holds ? "" : " The target has changed since, so read it again before you rely on this.";
+  return `This is the stored result of operation ${operation.id}; nothing ran again.${since} To repeat the action on purpose, send a new idempotencyKey.`;
+}
+
+/** A stored body goes only to a caller who could be given it now. */
+async function storedResult(
+  request: Request,
+  reader: unknown,
+  visible: Subject | undefined,
+  operation: Succeeded,
+): Promise<Success> {
+  const { call, tool } = request;
+  const { result, left } = operation.receipt;
+  const subject =
+    visible ?? (left.some(({ revision }) => revision === null) ? emptySubject(request, reader) : undefined);
+  if (!result || !subject) throw new Halt(alreadyDone(operation.id));
+  const decision = decideOn(request, subject);
+  const { connection } = call.caller;
+  const unapproved = subject.sensitivity === "RESTRICTED" && connection && connection.id !== operation.connectionId;
+  const shown =
+    decision.effect !== "DENY" && !unapproved && (await tool.resultVisible?.({ ...subject.context, result })) !== false;
+  if (!shown) throw new Halt(alreadyDone(operation.id));
+  return shape(request, { code: "OK", result, operationId: operation.id, replayed: true });
+}
+
+async function replayFinished(
+  request: Request,
+  reader: unknown,
+  slot: Slot,
+  operation: Succeeded,
+): Promise<Success | undefined> {
+  const { call, tool } = request;
+  const connectionId = call.caller.connection?.id;
+  const untold = connectionId !== undefined && operation.untold.includes(connectionId);
+  const pinned = slot.named || untold || call.joined === operation.id;
+  if (!pinned && Date.now() >= operation.changedAt + DERIVED_WINDOW) return undefined;
+  const subject = await reload(request, reader);
+  const holds = await stillHolds(request, reader, subject, operation.receipt.left);
+  // A duplicate must never claim a state that no longer holds, unless running it again would send or cost twice.
+  if (!pinned && !holds && !tool.external && !tool.cost) return undefined;
+  joinTrace(call, operation);
+  if (untold && call.stored?.to !== "start")
+    await slot.key.send({ do: "tell", operationId: operation.id, connectionId });
+  return { ...(await storedResult(request, reader, subject, operation)), notice: noticeFor(operation, holds) };
+}
+
+/** Answers from the operation in the slot, if that is this call's. `undefined` lets the call go on. */
+export async function replay(request: Request, reader: unknown, slot: Slot): Promise<Success | Again | undefined> {
+  const { call } = request;
+  const { operation } = slot.view;
+  if (operation?.status === "succeeded") return replayFinished(request, reader, slot, operation);
+  if (operation?.status !== "running" && operation?.status !== "unknown") return undefined;
+  joinTrace(call, operation);
+  if (operation.status === "running" && Date.now() < operation.leaseUntil) call.joined = operation.id;
+  // "Nothing ran" would be untrue here: the duplicate may have.
+  await awaitEnd(call, slot, operation, call.deadline).catch((error) => {
+    throw error instanceof Halt ? error : new Halt(outcomeUnknown(operation.id));
+  });
+  return AGAIN;
+}

@@ -1,0 +1,58 @@
+import * as z from "zod";
+import type { Bindings } from "../tool/env.ts";
+import { SetupError } from "../tool/outcome.ts";
+
+const BINDINGS: Record<keyof Bindings, string> = {
+  GOPPI_DB: "a D1 database",
+  OAUTH_KV: "a KV namespace",
+  GOPPI_GRANTS: "a Durable Object namespace of GrantObject",
+  GOPPI_OPERATIONS: "a Durable Object namespace of OperationObject",
+  GOPPI_USAGE: "a Durable Object namespace of UsageObject",
+  GOPPI_AUDIT: "a Queue producer",
+  GOPPI_JOBS: "a Queue producer",
+  GOPPI_RATE_LIMIT: "a rate limiter",
+};
+
+/** `wrangler.toml` can hold a variable as a string, a number or a boolean. */
+const word = z.coerce.string().trim();
+const flag = word
+  .pipe(
+    z.stringbool({ truthy: ["1", "true", "yes", "on"], falsy: ["0", "false", "no", "off"], error: "must be 1 or 0" }),
+  )
+  .default(false);
+
+const variables = z.object({
+  /** Parsed with the allowlist, since a broken one enables nothing rather than stopping the Worker. */
+  GOPPI_TOOLS: z.unknown().optional(),
+  GOPPI_READ_ONLY: flag,
+  GOPPI_LOCAL: flag,
+  GOPPI_EPOCH: word.default("0"),
+  GOPPI_SECRET: z.string().min(32, "must be at least 32 characters").optional(),
+});
+
+export type Settings = z.infer<typeof variables>;
+
+/** A misspelt name or value is an error. It never falls back to the looser setting. */
+export function readSettings(env: object): Settings {
+  const known = [...Object.keys(variables.shape), ...Object.keys(BINDINGS)];
+  const stray = Object.keys(env).find((name) => /^goppi[_-]/i.test(name) && !known.includes(name));
+  if (stray) {
+    throw new SetupError(
+      `${stray} is not a goppi setting. The settings are ${Object.keys(variables.shape).join(", ")}.`,
+    );
+  }
+  const settings = variables.safeParse(env);
+  if (settings.success) return settings.data;
+  throw new SetupError(settings.error.issues.map(({ path, message }) => `${path.join(".")} ${message}.`).join(" "));
+}
+
+export function requireSecret({ GOPPI_SECRET }: Settings): string {
+  if (GOPPI_SECRET) return GOPPI_SECRET;
+  throw new SetupError("GOPPI_SECRET is not set. Run `openssl rand -hex 32 | npx wrangler secret put GOPPI_SECRET`.");
+}
+
+export function requireBindings(env: object): void {
+  for (const [name, kind] of Object.entries(BINDINGS)) {
+    if (!Reflect.get(env, name)) throw new SetupError(`${name} is not bound. Add it to wrangler.toml as ${kind}.`);
+  }
+}

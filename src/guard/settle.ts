@@ -1,0 +1,74 @@
+import type { Grant } from "../approval/grant.ts";
+import type { EventFacts } from "../audit/event.ts";
+import type { KeyClient } from "../operation/client.ts";
+import type { Ending, Operation, Running, Unknown } from "../operation/operation.ts";
+import { addUnsettled, removeUnsettled } from "../operation/unsettled.ts";
+import { logFault } from "../tool/fault.ts";
+import type { Failure } from "../tool/outcome.ts";
+import { rejected } from "./failures.ts";
+import type { Guard, Owner } from "./guard.ts";
+
+export function ownerOf({ request }: Grant): Owner {
+  return { id: request.userId, tenantId: request.tenantId };
+}
+
+/** The first to run closes the others. */
+async function closeGrants(guard: Guard, owner: Owner, operation: Operation): Promise<void> {
+  const grantIds = Object.values(operation.grants);
+  if (grantIds.length === 0) return;
+  await Promise.all([
+    guard.usage(owner).send({ do: "close", grantIds }),
+    ...grantIds.map((id) => guard.grant(id, { do: "close" })),
+  ]);
+}
+
+/** Records how an attempt ended, then tidies up. What is not tidied expires, and can start nothing meanwhile. */
+export async function settle(
+  guard: Guard,
+  key: KeyClient,
+  operation: Running | Unknown,
+  ending: Ending,
+): Promise<void> {
+  const { id: operationId, attempt, tool, run } = operation;
+  const { user } = run;
+  const db = guard.env.GOPPI_DB;
+  if (ending.as === "unknown") {
+    await addUnsettled(db, { tenantId: user.tenantId, userId: user.id, operationId, tool, since: operation.changedAt });
+  }
+  const reply = await key.send({ do: "end", operationId, attempt, ending });
+  const ended = reply ? reply.current : (await key.look(operationId)).operation;
+  if (!ended || ended.attempt !== attempt) return;
+  // An attempt that outlived its lease may have been listed as unknown meanwhile.
+  const listed = operation.status === "unknown" || ending.as === "unknown" || Date.now() >= operation.leaseUntil;
+  await Promise.all([
+    listed && ended.status !== "unknown" && removeUnsettled(db, user.tenantId, operationId),
+    ended.status === "failed" && guard.usage(user).send({ do: "release", operationId }),
+    ended.status !== "awaiting" && closeGrants(guard, user, ended),
+  ]).catch((error) => logFault("tidying up after an operation", error));
+}
+
+/** Ends an operation that has not started. False if it was too late. */
+export async function cancel(
+  guard: Guard,
+  owner: Owner,
+  key: KeyClient,
+  operationId: string,
+  failure: Failure,
+  facts: EventFacts,
+): Promise<boolean> {
+  const cancelled = (await key.send({ do: "cancel", operationId, failure, facts }))?.current;
+  if (!cancelled) return false;
+  await Promise.all([closeGrants(guard, owner, cancelled), guard.usage(owner).send({ do: "release", operationId })]);
+  return true;
+}
+
+/** Carries a rejection from its grant to the user's other connections and keys. Returns what to tell the agent. */
+export async function closeRejected(guard: Guard, grant: Grant): Promise<Failure> {
+  const { id: grantId, requestHash, operationId, facts } = grant.request;
+  const comment = grant.state.status === "rejected" ? grant.state.comment : undefined;
+  const owner = ownerOf(grant);
+  const failure = rejected(comment);
+  await guard.usage(owner).send({ do: "reject", grantId, requestHash, comment });
+  await cancel(guard, owner, guard.key(owner, requestHash), operationId, failure, { ...facts, actorType: "human" });
+  return failure;
+}

@@ -1,0 +1,63 @@
+import * as z from "zod";
+import type { ResumeJob } from "../approval/machine.ts";
+import { auditMessage } from "../audit/event.ts";
+import { appendEvents } from "../audit/log.ts";
+import type { Guard } from "../guard/guard.ts";
+import { slotById } from "../guard/look-up.ts";
+import { recover } from "../guard/recover.ts";
+import { start } from "../guard/resume.ts";
+import type { RecoverJob } from "../operation/machine.ts";
+import { logFault } from "../tool/fault.ts";
+
+const job: z.ZodType<ResumeJob | RecoverJob> = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("resume"), grantId: z.string() }),
+  z.object({ kind: z.literal("recover"), tenantId: z.string(), userId: z.string(), operationId: z.string() }),
+]);
+
+/** One statement's parameter holds 2 MB. */
+const EVENTS_PER_APPEND = 500;
+const MAX_DELAY_SECONDS = 1800;
+
+function retry(messages: readonly Message[], during: string, error: unknown): void {
+  logFault(during, error);
+  for (const message of messages) message.retry({ delaySeconds: Math.min(2 ** message.attempts, MAX_DELAY_SECONDS) });
+}
+
+async function runJob(guard: Guard, ctx: ExecutionContext, work: ResumeJob | RecoverJob): Promise<void> {
+  if (work.kind === "resume") {
+    const grant = await guard.grant(work.grantId);
+    if (grant) await start(guard, ctx, grant, "recovery");
+    return;
+  }
+  const slot = await slotById(guard, { id: work.userId, tenantId: work.tenantId }, work.operationId);
+  const operation = slot?.view.operation;
+  if (slot && (operation?.status === "running" || operation?.status === "unknown"))
+    await recover(guard, slot.key, operation);
+}
+
+/** Consumes both of goppi's queues. A message that can't be read is retried into the dead-letter queue. */
+export async function consume(guard: Guard, ctx: ExecutionContext, batch: MessageBatch): Promise<void> {
+  const read = batch.messages.map((message) => ({
+    message,
+    events: auditMessage.safeParse(message.body).data?.events,
+  }));
+  const audited = read.filter(({ events }) => events).map(({ message }) => message);
+  const events = read.flatMap((entry) => entry.events ?? []);
+  try {
+    for (let from = 0; from < events.length; from += EVENTS_PER_APPEND) {
+      await appendEvents(guard.env.GOPPI_DB, events.slice(from, from + EVENTS_PER_APPEND));
+    }
+  } catch (error) {
+    retry(audited, "appending to the log", error);
+  }
+  const jobs = read.filter((entry) => !entry.events);
+  await Promise.all(
+    jobs.map(async ({ message }) => {
+      try {
+        await runJob(guard, ctx, job.parse(message.body));
+      } catch (error) {
+        retry([message], "a job", error);
+      }
+    }),
+  );
+}

@@ -1,0 +1,31 @@
+import { INVALID_REQUEST, PARSE_ERROR, readRequestBody } from "@modelcontextprotocol/server";
+import { LIMITS } from "../tool/limits.ts";
+
+function refuse(status: number, code: number, message: string): Response {
+  return Response.json({ jsonrpc: "2.0", id: null, error: { code, message } }, { status });
+}
+
+function deeperThan(value: unknown, depth: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return depth === 0 || Object.values(value).some((inner) => deeperThan(inner, depth - 1));
+}
+
+/** Reads one JSON-RPC message within the stated limits, or returns the response that refuses it. */
+export async function readMessage(request: Request): Promise<object | Response> {
+  let message: unknown;
+  try {
+    const body = await readRequestBody(request, LIMITS.bodyBytes);
+    if (body.tooLarge)
+      return refuse(413, INVALID_REQUEST, `The body is larger than the limit of ${LIMITS.bodyBytes} bytes (1 MiB).`);
+    message = JSON.parse(body.text);
+  } catch {
+    return refuse(400, PARSE_ERROR, "The body is not valid JSON.");
+  }
+  if (typeof message !== "object" || message === null || Array.isArray(message)) {
+    return refuse(400, INVALID_REQUEST, "The body must be one JSON-RPC message. Batches are not supported.");
+  }
+  if (deeperThan(message, LIMITS.jsonDepth)) {
+    return refuse(400, INVALID_REQUEST, `The JSON is nested deeper than the limit of ${LIMITS.jsonDepth} levels.`);
+  }
+  return message;
+}

@@ -1,0 +1,54 @@
+import { MachineObject } from "../audit/machine-object.ts";
+import { orderedId, timePrefix } from "../tool/digest.ts";
+import { type KeyCommand, type KeyReply, type KeyState, keyMachine } from "./machine.ts";
+import { OPERATION_RETENTION, type Operation, parseOperationId } from "./operation.ts";
+
+export interface KeyView extends KeyState {
+  /** The operation that was asked for by id, which a later one may have replaced; else the current one. */
+  operation?: Operation;
+  /** For the id of the key's next operation. Concurrent duplicates get the same one, so they are counted once. */
+  nonce: string;
+}
+
+const PAST = "past:";
+
+function pastKey(id: string): string {
+  return PAST + parseOperationId(id)?.nonce;
+}
+
+/** One Durable Object per idempotency key. Export it from the Worker and bind it as `GOPPI_OPERATIONS`. */
+export class OperationObject extends MachineObject<KeyState, KeyCommand, KeyReply> {
+  protected readonly machine = keyMachine;
+  #nonce?: string;
+  readonly #waiting = new Set<() => void>();
+
+  look(id?: string): KeyView {
+    const state = this.state ?? { version: 0 };
+    const replaced = id !== undefined && id !== state.current?.id;
+    this.#nonce ??= orderedId(Date.now());
+    return { ...state, operation: replaced ? this.load(pastKey(id)) : state.current, nonce: this.#nonce };
+  }
+
+  /** Returns once the key is past the given version, or the time is up. */
+  async watch(version: number, timeoutMs: number): Promise<void> {
+    if ((this.state?.version ?? 0) !== version) return;
+    const { promise, resolve } = Promise.withResolvers<void>();
+    const timer = setTimeout(resolve, timeoutMs);
+    this.#waiting.add(resolve);
+    await promise;
+    this.#waiting.delete(resolve);
+    clearTimeout(timer);
+  }
+
+  protected override changed(before: KeyState | undefined, now: number): void {
+    for (const wake of this.#waiting) wake();
+    const replaced = before?.current;
+    if (replaced?.id === this.state?.current?.id) return;
+    this.#nonce = undefined;
+    if (!replaced || !this.state) return;
+    const { kv } = this.ctx.storage;
+    const expired = [...kv.list({ prefix: PAST, end: PAST + timePrefix(now - 3 * OPERATION_RETENTION), limit: 10 })];
+    for (const [key] of expired) kv.delete(key);
+    this.save(pastKey(replaced.id), replaced);
+  }
+}

@@ -1,0 +1,79 @@
+import type { EventFacts } from "../audit/event.ts";
+import type { Receipt, TargetState, User } from "../tool/backend.ts";
+import { DAY } from "../tool/limits.ts";
+import type { Failure, JsonObject } from "../tool/outcome.ts";
+
+/** How long a settled operation, and with it its idempotency key, is kept. */
+export const OPERATION_RETENTION = DAY;
+
+/** What an operation is to do. */
+export interface Intent {
+  /** Stays the same across attempts. This, never the key, goes to the backend. */
+  id: string;
+  tool: string;
+  /** As the caller sent them, less the idempotency key. */
+  args: JsonObject;
+  requestHash: string;
+  traceId: string;
+}
+
+/** One attempt, with what recovery needs if it goes silent. */
+export interface Run {
+  /** Tells a repeated claim from a rival one. */
+  claimId: string;
+  user: User;
+  targets: TargetState[];
+  ledgered: boolean;
+  leaseMs: number;
+  facts: EventFacts;
+}
+
+export interface Base extends Intent {
+  /** The number of attempts begun. */
+  attempt: number;
+  /** Each connection that asked for approval, with its latest grant. */
+  grants: Record<string, string>;
+  changedAt: number;
+}
+
+export type Running = Base & { status: "running"; run: Run; leaseUntil: number; nudgeAt: number };
+export type Unknown = Base & { status: "unknown"; run: Run; nudgeAt: number };
+export type Succeeded = Base & {
+  status: "succeeded";
+  receipt: Receipt;
+  /** The connection that it ran for, unless a person ran it. */
+  connectionId?: string;
+  /** Connections that asked for approval, and have not yet been given the result. */
+  untold: string[];
+};
+
+export type Operation =
+  | (Base & { status: "awaiting" })
+  | Running
+  | Unknown
+  | Succeeded
+  /** It had no effect, and never will. */
+  | (Base & { status: "failed" | "cancelled"; failure: Failure });
+
+/** How an attempt ended. */
+export type Ending =
+  | { as: "succeeded"; receipt: Receipt; told?: string }
+  | { as: "failed"; failure: Failure }
+  /** It had no effect, and its approval may serve another attempt. */
+  | { as: "released"; failure: Failure }
+  | { as: "unknown" };
+
+/** Whether the operation may yet have, or did have, an effect. Only then does it hold on to its key. */
+export function isLive(operation: Operation | undefined): boolean {
+  return operation !== undefined && operation.status !== "failed" && operation.status !== "cancelled";
+}
+
+/** An operation's id starts with the hash of its key, so the id is enough to find its object. */
+export function operationId(keyHash: string, nonce: string): string {
+  return `op_${keyHash}_${nonce}`;
+}
+
+export function parseOperationId(id: string): { keyHash: string; nonce: string } | undefined {
+  const [, keyHash, nonce] = /^op_([0-9a-f]{32})_([0-9a-f]{32})$/.exec(id) ?? [];
+  return keyHash && nonce ? { keyHash, nonce } : undefined;
+}

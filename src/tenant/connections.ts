@@ -1,0 +1,71 @@
+import { and, desc, eq, gt, isNotNull, isNull, type SQL } from "drizzle-orm";
+import { drizzle } from "drizzle-orm/d1";
+import type { EventFacts } from "../audit/event.ts";
+import type { Connection } from "../tool/define-tool.ts";
+import { DAY } from "../tool/limits.ts";
+import { type ChangeEvent, recordChange } from "./change.ts";
+import type { Principal } from "./entitlement.ts";
+import { connections } from "./schema.ts";
+
+export type ConnectionRow = typeof connections.$inferSelect;
+
+/** After this long, the person is asked for consent again. */
+export const CONNECTION_LIFETIME = 30 * DAY;
+
+function live(id: string): SQL | undefined {
+  return and(eq(connections.id, id), isNull(connections.revokedAt));
+}
+
+function about(
+  row: Pick<ConnectionRow, "id" | "tenantId" | "userId" | "clientId">,
+): Omit<EventFacts, "traceId" | "actorType"> {
+  return { tenantId: row.tenantId, userId: row.userId, clientId: row.clientId, connectionId: row.id };
+}
+
+export async function addConnection(
+  db: D1Database,
+  { tenantId, userId }: Principal,
+  connection: Connection,
+): Promise<void> {
+  const row = { ...connection, tenantId, userId, createdAt: Date.now() };
+  const event: ChangeEvent = { ...about(row), actorType: "human", type: "connection.consented", outcome: "CONSENTED" };
+  await recordChange(db, event, drizzle(db).insert(connections).values(row));
+}
+
+export function findConnection(db: D1Database, id: string): Promise<ConnectionRow | undefined> {
+  return drizzle(db).select().from(connections).where(live(id)).get();
+}
+
+export function connectionsOf(db: D1Database, { tenantId, userId }: Principal): Promise<ConnectionRow[]> {
+  return drizzle(db)
+    .select()
+    .from(connections)
+    .where(
+      and(
+        eq(connections.tenantId, tenantId),
+        eq(connections.userId, userId),
+        isNotNull(connections.redeemedAt),
+        isNull(connections.revokedAt),
+        gt(connections.redeemedAt, Date.now() - CONNECTION_LIFETIME),
+      ),
+    )
+    .orderBy(desc(connections.createdAt));
+}
+
+/** True for the first caller only. The OAuth provider alone lets concurrent exchanges redeem one code twice. */
+export async function redeemConnection(db: D1Database, id: string): Promise<boolean> {
+  const { meta } = await drizzle(db)
+    .update(connections)
+    .set({ redeemedAt: Date.now() })
+    .where(and(live(id), isNull(connections.redeemedAt)));
+  return meta.changes === 1;
+}
+
+export async function revokeConnection(
+  db: D1Database,
+  row: ConnectionRow,
+  actorType: EventFacts["actorType"],
+): Promise<void> {
+  const event: ChangeEvent = { ...about(row), actorType, type: "connection.revoked", outcome: "REVOKED" };
+  await recordChange(db, event, drizzle(db).update(connections).set({ revokedAt: Date.now() }).where(live(row.id)));
+}

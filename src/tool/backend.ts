@@ -1,0 +1,94 @@
+import type { Env } from "./env.ts";
+import type { JsonObject } from "./outcome.ts";
+import type { Sensitivity } from "./risk.ts";
+
+export type Awaitable<Value> = Value | Promise<Value>;
+
+/** A person in one tenant, with their rights as they are for this call. */
+export interface User {
+  id: string;
+  tenantId: string;
+  roles: readonly string[];
+  groups: readonly string[];
+}
+
+/** A counter, an ETag or a content hash: anything that differs once the target has changed. */
+export type Revision = string | number;
+
+/** A target at a revision. A revision of `null` means that it no longer exists. */
+export interface TargetState {
+  type: string;
+  id: string;
+  revision: Revision | null;
+}
+
+/** Something that a call acts on. */
+export interface Target extends TargetState {
+  revision: Revision;
+  tenant: string;
+  /** What a person calls it. */
+  name: string;
+  sensitivity?: Sensitivity;
+  /** The group that holds it. */
+  group?: string;
+  /** Checked and pinned like any target, but not acted on: the folder that a file moves into. */
+  related?: boolean;
+}
+
+/** The proof of an effect. */
+export interface Receipt {
+  /** Absent when it was too big to store. */
+  result?: JsonObject;
+  left: TargetState[];
+}
+
+export interface Attempt {
+  operationId: string;
+  attempt: number;
+}
+
+export interface SqlText {
+  sql: string;
+  params: unknown[];
+}
+
+export interface Commit extends Attempt {
+  /** What must still hold. It is absent when part of the effect has already happened elsewhere. */
+  provided?: {
+    targets: readonly TargetState[];
+    /** True, in goppi's database, while the caller's connection and rights are as the guard found them. */
+    stillEntitled: SqlText;
+  };
+  receipt: Receipt;
+  now: number;
+}
+
+/** Makes a backend's effects exactly-once, by storing each receipt in the change's own transaction. */
+export interface Ledger<Writer> {
+  /** Applies what the writer has staged. `stale` means that nothing was applied, because a check no longer holds. */
+  commit(writer: Writer, commit: Commit, env: Env): Promise<"committed" | "stale">;
+  find(attempt: Attempt, env: Env): Promise<Receipt | undefined>;
+  /** Returns the attempt's receipt, or else makes sure that the attempt can never commit. */
+  fence(attempt: Attempt, now: number, env: Env): Promise<Receipt | undefined>;
+}
+
+/**
+ * Where tools get their data: two separate capabilities, built from the user's identity alone.
+ * Each is disposed of after the call, if it has `Symbol.dispose` or `Symbol.asyncDispose`.
+ */
+export interface Backend<Reader = unknown, Writer = unknown> {
+  reader(user: User, env: Env): Awaitable<Reader>;
+  /** Built only to execute a tool that is not READ. */
+  writer(user: User, env: Env): Awaitable<Writer>;
+  /** The given targets as they are now. It lets goppi tell whether something that a tool created has changed since. */
+  current?(reader: Reader, targets: readonly TargetState[]): Promise<TargetState[]>;
+  ledger?: Ledger<Writer>;
+}
+
+export function targetKey({ type, id }: Pick<TargetState, "type" | "id">): string {
+  return `${type}:${id}`;
+}
+
+export function stateOf({ type, id, revision }: TargetState): TargetState {
+  return { type, id, revision };
+}

@@ -1,0 +1,166 @@
+import type * as z from "zod";
+import type { Awaitable, Backend, Target, TargetState, User } from "./backend.ts";
+import type { JsonObject } from "./outcome.ts";
+import type { Risk } from "./risk.ts";
+
+/** What a person sees before they approve. Every field is part of the fingerprint. */
+export interface Preview {
+  /** The action in words, with names instead of ids. */
+  title: string;
+  reversible: boolean;
+  /** Completes the button: "Approve and …". */
+  consequence?: string;
+  changes?: { label: string; before: string; after: string }[];
+  facts?: { label: string; value: string }[];
+}
+
+/** The OAuth grant that an agent calls through. */
+export interface Connection {
+  id: string;
+  clientId: string;
+  /** Chosen by the client, and not verified. */
+  clientName: string;
+  scopes: readonly string[];
+}
+
+export interface LoadContext<Input, Reader> {
+  input: Input;
+  reader: Reader;
+  user: User;
+  /** Absent when the person calls through the app's own pages. */
+  connection?: Connection;
+  /** Milliseconds since 1970. */
+  now: number;
+}
+
+export interface Context<Input, Reader, Loaded> extends LoadContext<Input, Reader> {
+  loaded: Loaded;
+}
+
+/** Pass these on to a backend, as `Idempotency-Key` and `If-Match`. */
+export interface OperationInfo {
+  id: string;
+  targets: readonly TargetState[];
+}
+
+export interface WriteContext<Input, Reader, Loaded, Writer> extends Context<Input, Reader, Loaded> {
+  writer: Writer;
+  operation: OperationInfo;
+}
+
+/** What a write did. */
+export interface Effect<Result> {
+  result: Result;
+  /** Each target that it created, changed or deleted (`revision: null`), as it left it. */
+  left: readonly TargetState[];
+}
+
+/** What policy and MCP clients are told about a tool. */
+export interface ToolTraits {
+  /** Letters, digits, `_` and `-`; at most 48. */
+  name: string;
+  title?: string;
+  description: string;
+  risk: Risk;
+  /** An agent's token needs all of these. */
+  scopes: readonly string[];
+  /** The team that answers for the tool. */
+  owner?: string;
+  /** Change it when the tool's behaviour changes, to void approvals given for the old one. */
+  version?: string;
+  /** Ask more than the class does: for every call, or for every call with step-up. */
+  approval?: "always" | "step-up";
+  /** It acts on the world outside the writer's transaction, as by sending mail. That makes it IMPORTANT. */
+  external?: boolean;
+  /** What it overwrites can't be recovered. That makes it IMPORTANT. */
+  overwrites?: boolean;
+  /** Units of cost that one call uses up of the allowance. */
+  cost?: number;
+  /** `deduplicated` promises that the backend applies one operation id once, which allows a second attempt. */
+  retry?: "never" | "deduplicated";
+  /** Output strings that agents see masked, as dotted paths that pass through arrays: `attendees.email`. */
+  mask?: readonly string[];
+  /** Input strings that the approval page masks, as dotted paths. */
+  secrets?: readonly string[];
+}
+
+interface Steps<Input, Result, Reader, Loaded> {
+  /** Fetches what the call is about. `undefined` gives NOT_FOUND. */
+  load?(context: LoadContext<Input, Reader>): Awaitable<Loaded | undefined>;
+  target?(loaded: NoInfer<Loaded>): Target | readonly Target[];
+  /** Whether the user may know that the target exists. Without it, a call that `authorize` refuses gets NOT_FOUND. */
+  visible?(context: Context<Input, Reader, Loaded>): Awaitable<boolean>;
+  authorize?(context: Context<Input, Reader, Loaded>): Awaitable<boolean>;
+  /** Throws a `Refusal` if the target's state forbids the call. It runs before anyone is asked to approve. */
+  check?(context: Context<Input, Reader, Loaded>): Awaitable<void>;
+  preview?(context: Context<Input, Reader, Loaded>): Awaitable<Preview>;
+  /** For a tool that creates something: whether the user may still see it, and so be given a stored result. */
+  resultVisible?(context: LoadContext<Input, Reader> & { result: Result }): Awaitable<boolean>;
+  /** Looks for the effect of an attempt that went silent. Finding nothing proves nothing. */
+  reconcile?(context: LoadContext<Input, Reader> & { operation: OperationInfo }): Awaitable<Effect<Result> | undefined>;
+}
+
+type Execute<Class, Input, Result, Reader, Loaded, Writer> = Class extends "READ"
+  ? (context: Context<Input, Reader, Loaded>) => Awaitable<Result>
+  : (context: WriteContext<Input, Reader, Loaded, Writer>) => Awaitable<Effect<Result>>;
+
+interface Definition<Class extends Risk, In extends z.ZodObject, Out extends z.ZodObject, Reader, Loaded, Writer>
+  extends ToolTraits,
+    Steps<z.output<In>, z.input<Out>, Reader, Loaded> {
+  backend: Backend<Reader, Writer>;
+  risk: Class;
+  /** A `z.strictObject`, so that unknown arguments are refused. */
+  input: In;
+  /** Fields that are not listed never leave. */
+  output: Out;
+  execute: Execute<Class, z.output<In>, z.input<Out>, Reader, Loaded, Writer>;
+}
+
+type Demands<Class, Loaded> = (Class extends "IMPORTANT" | "DESTRUCTIVE" ? { preview: unknown } : unknown) &
+  (unknown extends Loaded ? unknown : { target: unknown; authorize: unknown });
+
+interface Erased<Input, Result> extends ToolTraits, Steps<JsonObject, unknown, unknown, unknown> {
+  backend: Backend;
+  input: z.ZodObject & z.ZodType<JsonObject, Input>;
+  output: z.ZodObject & z.ZodType<Result>;
+}
+
+export interface ReadTool<Input = JsonObject, Result = JsonObject> extends Erased<Input, Result> {
+  risk: "READ";
+  execute(context: Context<JsonObject, unknown, unknown>): Awaitable<unknown>;
+}
+
+export interface WriteTool<Input = JsonObject, Result = JsonObject> extends Erased<Input, Result> {
+  risk: Exclude<Risk, "READ">;
+  execute(context: WriteContext<JsonObject, unknown, unknown, unknown>): Awaitable<Effect<unknown>>;
+}
+
+/** A tool as the guard sees it. Only its arguments and result keep their types. */
+export type Tool<Input = JsonObject, Result = JsonObject> = ReadTool<Input, Result> | WriteTool<Input, Result>;
+
+/**
+ * Defines one tool. The types of `input`, `reader`, `loaded` and `writer` are inferred.
+ *
+ * @example
+ * const groupList = defineTool({
+ *   backend,
+ *   name: "group_list",
+ *   description: "List the tenant's groups.",
+ *   risk: "READ",
+ *   scopes: ["meetings:read"],
+ *   input: z.strictObject({}),
+ *   output: z.object({ groups: z.array(z.object({ id: z.string(), name: z.string() })) }),
+ *   execute: async ({ reader }) => ({ groups: await reader.find(groups) }),
+ * });
+ */
+export function defineTool<Class extends Risk, In extends z.ZodObject, Out extends z.ZodObject, Reader, Writer, Loaded>(
+  definition: Definition<Class, In, Out, Reader, Loaded, Writer> & NoInfer<Demands<Class, Loaded>>,
+): Tool<z.input<In>, z.output<Out>> {
+  // The guard hands each step only what the same tool's schema, backend and `load` produced.
+  return definition as unknown as Tool<z.input<In>, z.output<Out>>;
+}
+
+/** Whether all of the tool's effects commit together with their receipt. */
+export function isLedgered(tool: Tool): boolean {
+  return tool.backend.ledger !== undefined && !tool.external;
+}

@@ -1,0 +1,13 @@
+/** What the Worker must bind. Tools' backends and identity get the Worker's whole `env`. */
+export interface Bindings {
+  GOPPI_DB: D1Database;
+  OAUTH_KV: KVNamespace;
+  GOPPI_GRANTS: DurableObjectNamespace;
+  GOPPI_OPERATIONS: DurableObjectNamespace;
+  GOPPI_USAGE: DurableObjectNamespace;
+  GOPPI_AUDIT: Queue;
+  GOPPI_JOBS: Queue;
+  GOPPI_RATE_LIMIT: RateLimit;
+}
+
+export type Env = Cloudflare.Env & Bindings;

@@ -1,0 +1,15 @@
+import { SetupError } from "./outcome.ts";
+
+function describe(error: unknown): string {
+  if (!(error instanceof Error)) return typeof error;
+  // Other messages may quote arguments or rows: Drizzle's lists a query's parameters.
+  const quotable = error instanceof SetupError || /^D1_ERROR: no such (table|column)/.test(error.message);
+  const frames = error.stack?.slice(String(error).length).match(/^ +at .+$/gm) ?? [];
+  const cause = error.cause === undefined ? [] : [`caused by ${describe(error.cause)}`];
+  return [quotable ? String(error) : error.name, ...frames, ...cause].join("\n");
+}
+
+/** Logs an unexpected error by its kind and stack, leaving out anything that a user wrote. */
+export function logFault(during: string, error: unknown): void {
+  console.error(`goppi: ${during} failed: ${describe(error)}`);
+}

@@ -1,0 +1,30 @@
+import * as z from "zod";
+
+export type Schema = z.core.JSONSchema.JSONSchema;
+export type ObjectSchema = Schema & { type: "object" };
+
+/** A plain, inlined object schema: some clients drop a tool whose schema has `$schema` or `$ref`. */
+export function plainSchema(schema: z.ZodObject, io: "input" | "output"): ObjectSchema {
+  // An empty registry as the source of ids keeps zod from moving named schemas into `$defs`.
+  const { $schema: _, ...plain } = z.toJSONSchema(schema, {
+    io,
+    cycles: "throw",
+    reused: "inline",
+    metadata: z.registry(),
+    override: ({ zodSchema, jsonSchema }) => {
+      const { id: _id, ...meta } = z.globalRegistry.get(zodSchema) ?? {};
+      Object.assign(jsonSchema, meta);
+    },
+  });
+  return { ...plain, type: "object" };
+}
+
+/** Every schema inside this one, with its dotted path. Arrays and unions add nothing to a path. */
+export function* fieldsOf(schema: Schema, path = ""): Generator<[path: string, schema: Schema]> {
+  yield [path, schema];
+  const inner = [schema.items, schema.prefixItems, schema.anyOf, schema.oneOf, schema.allOf].flat();
+  for (const part of inner) if (typeof part === "object") yield* fieldsOf(part, path);
+  for (const [name, part] of Object.entries(schema.properties ?? {})) {
+    if (typeof part === "object") yield* fieldsOf(part, path ? `${path}.${name}` : name);
+  }
+}

@@ -1,0 +1,91 @@
+export type JsonObject = Record<string, unknown>;
+
+/** The codes with which a tool can say that nothing happened. */
+export type RefusalCode =
+  | "INVALID_INPUT"
+  | "NOT_FOUND"
+  | "FORBIDDEN"
+  | "REQUIREMENTS_UNMET"
+  | "CONFLICT"
+  | "POLICY_DENIED"
+  | "LIMIT_EXCEEDED"
+  | "UNAVAILABLE";
+
+export type FailureCode =
+  | RefusalCode
+  | "APPROVAL_REQUIRED"
+  | "APPROVAL_REJECTED"
+  | "RATE_LIMITED"
+  | "IDEMPOTENCY_CONFLICT"
+  | "ALREADY_DONE"
+  | "IN_PROGRESS"
+  | "OUTCOME_UNKNOWN"
+  | "CANCELLED"
+  // MCP clients get these three as HTTP 401, HTTP 403 and JSON-RPC -32602.
+  | "UNAUTHENTICATED"
+  | "INSUFFICIENT_SCOPE"
+  | "UNKNOWN_TOOL";
+
+export interface OutcomeDetails {
+  /** A stable word for the cause. It goes into the log, so it never holds a user's text. */
+  reason?: string;
+  approvalUrl?: string;
+  operationId?: string;
+  replayed?: boolean;
+}
+
+export interface Success<Result = JsonObject> extends OutcomeDetails {
+  code: "OK";
+  result: Result;
+  /** What the caller should know besides the result, such as that this is a replay. */
+  notice?: string;
+}
+
+export interface Failure extends OutcomeDetails {
+  code: FailureCode;
+  /** Complete by itself: what happened, and what to do next. */
+  message: string;
+}
+
+/** How a call ended. */
+export type Outcome<Result = JsonObject> = Success<Result> | Failure;
+
+/** Missing, another tenant's and invisible targets all get this one answer. */
+export const NOT_FOUND: Failure = {
+  code: "NOT_FOUND",
+  message: "There is no such target, or this user can't see it. Pick another target.",
+};
+
+export const UNAVAILABLE: Failure = {
+  code: "UNAVAILABLE",
+  message: "The service could not complete the call. Nothing ran, and it is safe to repeat.",
+};
+
+/** Ends a call at the step that throws it. */
+export class Halt extends Error {
+  readonly failure: Failure;
+
+  constructor(failure: Failure) {
+    super(failure.code);
+    this.failure = failure;
+  }
+}
+
+/**
+ * Thrown by a tool to say that nothing happened, and why. The message is shown to the caller.
+ *
+ * @example
+ * throw new Refusal("CONFLICT", "The invoice is already paid. Read it again.");
+ */
+export class Refusal extends Halt {
+  constructor(code: "NOT_FOUND");
+  constructor(code: Exclude<RefusalCode, "NOT_FOUND">, message: string);
+  constructor(code: RefusalCode, message = "") {
+    super(code === "NOT_FOUND" ? NOT_FOUND : { code, message });
+  }
+}
+
+/** A mistake in goppi's configuration. The message says what to change, and is safe to log. */
+export class SetupError extends Error {
+  override readonly name = "SetupError";
+}

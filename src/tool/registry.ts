@@ -1,0 +1,133 @@
+import * as z from "zod";
+import type { Tool, ToolTraits } from "./define-tool.ts";
+import { canonical, sha256 } from "./digest.ts";
+import { fieldsOf, type ObjectSchema, plainSchema, type Schema } from "./json-schema.ts";
+import { LIMITS } from "./limits.ts";
+import { SetupError } from "./outcome.ts";
+import { atLeast, RISKS } from "./risk.ts";
+
+/** A tool as `tools/list` shows it. */
+export interface Listing {
+  name: string;
+  title?: string;
+  description: string;
+  inputSchema: ObjectSchema;
+  outputSchema: ObjectSchema;
+  annotations: { readOnlyHint: boolean; destructiveHint: boolean; idempotentHint: boolean; openWorldHint: boolean };
+}
+
+export interface Entry {
+  tool: Tool;
+  listing: Listing;
+  /** Changes with the tool's traits and schemas. It is part of the policy version. */
+  hash: string;
+}
+
+export type Registry = ReadonlyMap<string, Entry>;
+
+export const idempotencyKey = z
+  .string()
+  .min(1)
+  .max(LIMITS.keyCharacters)
+  .optional()
+  .describe("Optional. A call repeated with the same key takes effect once. Use a new key to repeat it on purpose.");
+
+const step = z.custom((value) => typeof value === "function", "expected a function");
+const zodObject = z.instanceof(z.ZodObject, { error: "expected a zod object schema" });
+
+const traits = z.object({
+  // One dotted or long name makes some clients hide every tool.
+  name: z.string().regex(/^[a-zA-Z0-9_-]{1,48}$/, "use 1 to 48 letters, digits, _ or -"),
+  title: z.string().optional(),
+  description: z.string().min(1),
+  risk: z.enum(RISKS),
+  scopes: z.array(z.string()),
+  owner: z.string().optional(),
+  version: z.string().optional(),
+  approval: z.enum(["always", "step-up"]).optional(),
+  external: z.boolean().optional(),
+  overwrites: z.boolean().optional(),
+  cost: z.number().nonnegative().optional(),
+  retry: z.enum(["never", "deduplicated"]).optional(),
+  mask: z.array(z.string()).optional(),
+  secrets: z.array(z.string()).optional(),
+} satisfies Record<keyof ToolTraits, z.ZodType>);
+
+const definition = z.strictObject({
+  ...traits.shape,
+  backend: z.object({ reader: step, writer: step }),
+  input: zodObject,
+  output: zodObject,
+  load: step.optional(),
+  target: step.optional(),
+  visible: step.optional(),
+  authorize: step.optional(),
+  check: step.optional(),
+  preview: step.optional(),
+  resultVisible: step.optional(),
+  reconcile: step.optional(),
+  execute: step,
+});
+
+export function hasStringAt(schema: Schema, path: string): boolean {
+  return fieldsOf(schema).some(([at, field]) => at === path && field.type === "string");
+}
+
+function* mistakesIn(tool: Tool, { inputSchema, outputSchema }: Listing): Generator<string> {
+  if (atLeast(RISKS, tool.risk, "IMPORTANT") && !tool.preview) yield `an ${tool.risk} tool needs a preview`;
+  if (tool.load && !(tool.authorize && tool.target)) yield "a tool with load needs authorize and target";
+  if (tool.risk === "READ" && (tool.external || tool.overwrites || tool.cost)) {
+    yield "a tool that is external, overwrites or has a cost is not READ";
+  }
+  if (tool.risk !== "READ" && "idempotencyKey" in tool.input.shape) yield "goppi adds idempotencyKey to the input";
+  for (const [path, field] of fieldsOf(inputSchema)) {
+    if (field.type === "object" && field.additionalProperties === undefined) {
+      yield `make input${path && `.${path}`} a z.strictObject, so that unknown arguments are refused`;
+    }
+  }
+  for (const path of tool.mask ?? []) if (!hasStringAt(outputSchema, path)) yield `mask: no output string at ${path}`;
+  for (const path of tool.secrets ?? [])
+    if (!hasStringAt(inputSchema, path)) yield `secrets: no input string at ${path}`;
+}
+
+/** The hints follow from the definition. They are told to clients, and no decision reads them. */
+function listingOf(tool: Tool): Listing {
+  const reads = tool.risk === "READ";
+  return {
+    name: tool.name,
+    ...(tool.title && { title: tool.title }),
+    description: tool.description,
+    inputSchema: plainSchema(reads ? tool.input : tool.input.safeExtend({ idempotencyKey }), "input"),
+    outputSchema: plainSchema(tool.output, "output"),
+    annotations: {
+      readOnlyHint: reads,
+      destructiveHint: atLeast(RISKS, tool.risk, "IMPORTANT") || tool.overwrites === true,
+      idempotentHint: reads,
+      openWorldHint: tool.external === true,
+    },
+  };
+}
+
+function entryOf(tool: Tool): Entry {
+  const refuse = (why: string): SetupError => new SetupError(`Tool ${JSON.stringify(tool.name)}: ${why}`);
+  const checked = definition.safeParse(tool);
+  if (!checked.success) throw refuse(z.prettifyError(checked.error));
+  let listing: Listing;
+  try {
+    listing = listingOf(tool);
+  } catch (error) {
+    throw refuse(`its schemas must be plain JSON. ${error}`);
+  }
+  const mistakes = [...mistakesIn(tool, listing)];
+  if (mistakes.length > 0) throw refuse(mistakes.join("; "));
+  return { tool, listing, hash: sha256(canonical([traits.parse(tool), listing])) };
+}
+
+/** Checks the tools, and works out once all that does not vary by call. */
+export function createRegistry(tools: readonly Tool[]): Registry {
+  const entries = tools.map(entryOf);
+  for (const [name, same] of Map.groupBy(entries, ({ tool }) => tool.name.toLowerCase())) {
+    if (same.length > 1) throw new SetupError(`Two tools are named "${name}". Rename one.`);
+  }
+  return new Map(entries.map((entry) => [entry.tool.name, entry]));
+}

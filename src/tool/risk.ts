@@ -1,0 +1,15 @@
+/** Risk classes, from the lowest to the highest. */
+export const RISKS = ["READ", "WRITE", "IMPORTANT", "DESTRUCTIVE"] as const;
+export type Risk = (typeof RISKS)[number];
+
+/** How secret a target's content is, from the lowest to the highest. */
+export const SENSITIVITIES = ["PUBLIC", "INTERNAL", "CONFIDENTIAL", "RESTRICTED"] as const;
+export type Sensitivity = (typeof SENSITIVITIES)[number];
+
+export function atLeast<Level>(scale: readonly Level[], level: Level, floor: Level): boolean {
+  return scale.indexOf(level) >= scale.indexOf(floor);
+}
+
+export function higher<Level>(scale: readonly Level[], a: Level, b: Level): Level {
+  return atLeast(scale, a, b) ? a : b;
+}

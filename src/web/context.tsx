@@ -1,0 +1,92 @@
+import { timingSafeEqual } from "node:crypto";
+import type { Context, MiddlewareHandler } from "hono";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Identity, Session } from "../auth/identity.ts";
+import type { OAuth } from "../auth/oauth.ts";
+import { isCrossOrigin } from "../auth/same-origin.ts";
+import type { Scene } from "../guard/call.ts";
+import type { Env } from "../tool/env.ts";
+import { notice, type PageOptions } from "./page.tsx";
+
+export interface WebConfig {
+  name: string;
+  identity: Identity;
+  /** Each scope, in the words that the consent page shows. */
+  scopes: Record<string, string>;
+  ownerRole: string;
+}
+
+export interface Web {
+  Bindings: Scene & { ctx: ExecutionContext; config: WebConfig; oauth: OAuth };
+  Variables: { session: Session; form: FormData };
+}
+
+export type WebContext = Context<Web>;
+
+export function pageOptions(c: WebContext, title: string, status?: number): PageOptions {
+  return { site: c.env.config.name, title, session: c.var.session, status };
+}
+
+function pathOf(request: Request): string {
+  const { pathname, search } = new URL(request.url);
+  return pathname + search;
+}
+
+/** Where to sign in, and then come back to. */
+export function signInUrl(c: WebContext, fresh: boolean, returnTo = pathOf(c.req.raw)): string | undefined {
+  return c.env.config.identity.signIn.url({ returnTo, fresh }, c.req.raw, c.env.guard.env);
+}
+
+/** The person's session, or else the response that sends them to sign in. */
+export async function requireSession(
+  { name: site, identity }: WebConfig,
+  request: Request,
+  env: Env,
+): Promise<Session | Response> {
+  const session = await identity.signIn.session(request, env);
+  if (session) return session;
+  if (request.method === "POST") {
+    return notice(
+      { site, title: "You are signed out", status: 401 },
+      "Nothing was changed. Open the page again to sign in.",
+    );
+  }
+  const url = identity.signIn.url({ returnTo: pathOf(request), fresh: false }, request, env);
+  if (url) return new Response(null, { status: 302, headers: { Location: url } });
+  const why = "This deployment has no identity provider, so nobody can sign in.";
+  return notice({ site, title: "Sign-in is not set up", status: 403 }, why);
+}
+
+function formToken(c: WebContext): string {
+  return c.env.guard.hash("form", c.var.session.userId);
+}
+
+/** Goes into every form that posts to goppi. */
+export function FormToken({ c }: { c: WebContext }): JSX.Element {
+  return <input type="hidden" name="token" value={formToken(c)} />;
+}
+
+export function field(c: WebContext, name: string): string {
+  const value = c.var.form.get(name);
+  return typeof value === "string" ? value : "";
+}
+
+function hasFormToken(c: WebContext): boolean {
+  const [sent, expected] = [Buffer.from(field(c, "token")), Buffer.from(formToken(c))];
+  return sent.length === expected.length && timingSafeEqual(sent, expected);
+}
+
+/** Lets through a signed-in person, and a POST only from a form that goppi showed to that person. */
+export const signedIn: MiddlewareHandler<Web> = async (c, next) => {
+  const session = await requireSession(c.env.config, c.req.raw, c.env.guard.env);
+  if (session instanceof Response) return session;
+  c.set("session", session);
+  if (c.req.method === "POST") {
+    c.set("form", await c.req.formData().catch(() => new FormData()));
+    if (isCrossOrigin(c.req.raw) || !hasFormToken(c)) {
+      const why = "The form did not come from this site, or was shown to another account. Nothing was changed.";
+      return notice(pageOptions(c, "That form was refused", 403), why);
+    }
+  }
+  return next();
+};

@@ -1,0 +1,44 @@
+import { Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { approvalPath } from "../approval/grant.ts";
+import { AUTHORIZE_PATH } from "../auth/oauth.ts";
+import type { Awaitable } from "../tool/backend.ts";
+import type { Env } from "../tool/env.ts";
+import { LIMITS } from "../tool/limits.ts";
+import { approval } from "./approval.tsx";
+import { consent } from "./consent.tsx";
+import { consolePages } from "./console.tsx";
+import type { Web } from "./context.tsx";
+import { STYLE, STYLE_PATH } from "./style.ts";
+
+/** The app's own routes. A Hono app will do. */
+export interface App {
+  fetch(request: Request, env: Env, ctx: ExecutionContext): Awaitable<Response>;
+}
+
+const limited = bodyLimit({
+  maxSize: LIMITS.bodyBytes,
+  onError: (c) => c.text(`The body is larger than the limit of ${LIMITS.bodyBytes} bytes (1 MiB).`, 413),
+});
+
+/** Every route but `/mcp`. What is not goppi's goes to the app. */
+export function webRoutes(app: App | undefined): Hono<Web> {
+  const routes = new Hono<Web>();
+  for (const path of ["/oauth/*", AUTHORIZE_PATH, approvalPath("*"), "/console/*"]) routes.use(path, limited);
+  for (const path of ["/oauth/token", "/oauth/register", "/.well-known/oauth-authorization-server/*"]) {
+    routes.all(path, (c) => c.env.oauth.fetch(c.req.raw, c.env.guard.env, c.env.ctx));
+  }
+  return routes
+    .route(AUTHORIZE_PATH, consent)
+    .route(approvalPath(":id"), approval)
+    .route("/console", consolePages)
+    .get(STYLE_PATH, (c) => c.body(STYLE, 200, { "Content-Type": "text/css", "Cache-Control": "max-age=300" }))
+    .all("*", async (c) => {
+      const { config, guard, ctx } = c.env;
+      const signIn = await config.identity.signIn.fetch?.(c.req.raw, guard.env);
+      return signIn ?? app?.fetch(c.req.raw, guard.env, ctx) ?? c.notFound();
+    })
+    .onError((error) => {
+      throw error;
+    });
+}

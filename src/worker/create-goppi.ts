@@ -1,0 +1,135 @@
+import { env as startupEnv } from "cloudflare:workers";
+import { LRUCache } from "lru-cache";
+import type { Session } from "../auth/identity.ts";
+import { MCP_PATH, OAuth } from "../auth/oauth.ts";
+import { isCrossOrigin, isLoopback } from "../auth/same-origin.ts";
+import { pruneAttempts } from "../d1/ledger.ts";
+import { UNAUTHENTICATED } from "../guard/failures.ts";
+import { Guard, type GuardConfig } from "../guard/guard.ts";
+import { operationGet } from "../guard/operation-get.ts";
+import { runCall } from "../guard/pipeline.ts";
+import { readSettings } from "../guard/settings.ts";
+import { consume } from "../jobs/consume.ts";
+import { type Endpoint, mcpEndpoint } from "../mcp/endpoint.ts";
+import { authenticator } from "../tenant/entitlement.ts";
+import type { Tool } from "../tool/define-tool.ts";
+import type { Env } from "../tool/env.ts";
+import { logFault } from "../tool/fault.ts";
+import { type JsonObject, type Outcome, SetupError } from "../tool/outcome.ts";
+import { createRegistry } from "../tool/registry.ts";
+import { requireSession } from "../web/context.tsx";
+import { type App, webRoutes } from "../web/routes.ts";
+import { checkOptions, type GoppiOptions } from "./options.ts";
+
+/** A signed-in person using the app's own pages. */
+export interface Person {
+  session: Session;
+  /** Calls a tool through the pipeline. It is recorded as human, and needs no approval. */
+  call<Input extends JsonObject, Result>(
+    tool: Tool<Input, Result>,
+    input: NoInfer<Input> & { idempotencyKey?: string },
+  ): Promise<Outcome<Result>>;
+}
+
+export interface Goppi {
+  /** The Worker's handlers. Requests that are not goppi's go to `app`. */
+  worker(app?: App): Required<Pick<ExportedHandler<Env>, "fetch" | "queue" | "scheduled">>;
+  /** The person behind a request to the app's own pages, or else the response that sends them to sign in. */
+  person(request: Request, env: Env, ctx: Pick<ExecutionContext, "waitUntil">): Promise<Person | Response>;
+}
+
+interface Site {
+  oauth: OAuth;
+  endpoint: Endpoint;
+}
+
+function unavailable(error: unknown): Response {
+  logFault("a request", error);
+  const text =
+    error instanceof SetupError ? `goppi is not set up. ${error.message}` : "The service is unavailable. Try again.";
+  return new Response(text, { status: 503, headers: { "Retry-After": "5" } });
+}
+
+/**
+ * Checks the tools and options, and builds the one pipeline that every call goes through.
+ *
+ * @example
+ * const goppi = createGoppi({ name: "Meetings", tools, identity, scopes: { "meetings:read": "See your meetings" } });
+ * export default goppi.worker();
+ * export { GrantObject, OperationObject, UsageObject } from "goppi";
+ */
+export function createGoppi(given: GoppiOptions): Goppi {
+  const options = checkOptions(given);
+  // A misspelt variable should fail the deployment, not its first request.
+  readSettings(startupEnv);
+  const builtins = [operationGet];
+  const config: GuardConfig = {
+    registry: createRegistry([...options.tools, ...builtins.map(({ tool }) => tool)]),
+    builtins: new Map(builtins.map((builtin) => [builtin.tool.name, builtin])),
+    authenticate: authenticator(options.identity.membership),
+    allowance: options.allowance,
+  };
+
+  const guards = new WeakMap<Env, Guard>();
+  function guardFor(env: Env): Guard {
+    const guard = guards.get(env) ?? new Guard(config, env);
+    guards.set(env, guard);
+    return guard;
+  }
+
+  // Cloudflare routes only a Worker's own host names to it, so the request says where it is being served.
+  const scopes = Object.keys(options.scopes);
+  const info = { name: options.name, title: options.name, version: options.version };
+  const sites = new LRUCache<string, Site>({
+    max: 16,
+    memoMethod(origin) {
+      const oauth = new OAuth(origin, scopes);
+      return { oauth, endpoint: mcpEndpoint({ origin, oauth, info, scopes }) };
+    },
+  });
+
+  return {
+    worker(app) {
+      const routes = webRoutes(app);
+      return {
+        async fetch(request, env, ctx) {
+          try {
+            const url = new URL(request.url);
+            const { origin, pathname } = url;
+            if (url.protocol !== "https:" && !isLoopback(url)) return new Response("Use https.", { status: 403 });
+            const guard = guardFor(env);
+            const { oauth, endpoint } = sites.memo(origin);
+            if (pathname === MCP_PATH || pathname.startsWith("/.well-known/oauth-protected-resource")) {
+              return await endpoint.fetch(request, guard, ctx);
+            }
+            return await routes.fetch(request, { guard, ctx, origin, oauth, config: options });
+          } catch (error) {
+            return unavailable(error);
+          }
+        },
+        queue: (batch, env, ctx) => consume(guardFor(env), ctx, batch),
+        scheduled: (_controller, env) => pruneAttempts(env.GOPPI_DB, Date.now()),
+      };
+    },
+
+    async person(request, env, ctx) {
+      const session = await requireSession(options, request, env);
+      if (session instanceof Response) return session;
+      const posted = request.method !== "GET" && request.method !== "HEAD";
+      if (posted && isCrossOrigin(request)) return new Response("Another site can't act for you.", { status: 403 });
+      const scene = { guard: guardFor(env), ctx, origin: new URL(request.url).origin };
+      return {
+        session,
+        async call<Input extends JsonObject, Result>(tool: Tool<Input, Result>, args: Input): Promise<Outcome<Result>> {
+          // Any site can make a browser send a GET.
+          if (tool.risk !== "READ" && !posted) throw new SetupError(`Call ${tool.name} from a POST, not from a GET.`);
+          const caller = await scene.guard.authenticate({ userId: session.userId, tenantId: session.tenantId });
+          // The result has passed this tool's output schema.
+          return caller
+            ? ((await runCall(scene, { caller, toolName: tool.name, args })) as Outcome<Result>)
+            : UNAUTHENTICATED;
+        },
+      };
+    },
+  };
+}

@@ -1,0 +1,51 @@
+import * as z from "zod";
+import type { Identity } from "../auth/identity.ts";
+import type { Tool } from "../tool/define-tool.ts";
+import { SetupError } from "../tool/outcome.ts";
+
+const step = z.custom((value) => typeof value === "function", "expected a function");
+
+const options = z.strictObject({
+  /** The product's name, as people and clients see it. */
+  name: z.string().min(1),
+  version: z.string().default("1.0.0"),
+  tools: z.array(z.custom<Tool>((value) => typeof value === "object" && value !== null, "expected a tool")),
+  /** Each OAuth scope, with the words that the consent page shows for it. */
+  scopes: z.record(z.string().regex(/^[!#-[\]-~]+$/), z.string().min(1)),
+  identity: z.custom<Identity>(
+    (value) =>
+      z
+        .object({
+          signIn: z.object({ session: step, url: step }),
+          tenants: step,
+          membership: z.union([step, z.object({ roles: step })]),
+        })
+        .safeParse(value).success,
+    "expected { signIn: { session, url }, tenants, membership }",
+  ),
+  /** The role that may read a tenant's log and set its controls. */
+  ownerRole: z.string().default("owner"),
+  /** What one user's agents may write and spend without asking. */
+  allowance: z
+    .strictObject({
+      writes: z.int().nonnegative().default(60),
+      cost: z.number().nonnegative().default(5),
+      minutes: z.number().positive().default(10),
+    })
+    .prefault({}),
+});
+
+export type GoppiOptions = z.input<typeof options>;
+export type Options = z.output<typeof options>;
+
+/** A misspelt option stops start-up. */
+export function checkOptions(given: GoppiOptions): Options {
+  const checked = options.safeParse(given);
+  if (!checked.success) throw new SetupError(`createGoppi's options are wrong:\n${z.prettifyError(checked.error)}`);
+  for (const { name, scopes } of checked.data.tools) {
+    const undeclared = scopes?.find((scope) => !Object.hasOwn(checked.data.scopes, scope));
+    if (undeclared)
+      throw new SetupError(`Tool "${name}" needs the scope "${undeclared}". Add it to createGoppi's scopes.`);
+  }
+  return checked.data;
+}

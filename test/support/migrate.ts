@@ -1,0 +1,5 @@
+import { applyD1Migrations } from "cloudflare:test";
+import { env } from "cloudflare:workers";
+
+await applyD1Migrations(env.DB, env.TEST_MIGRATIONS.app);
+await applyD1Migrations(env.GOPPI_DB, env.TEST_MIGRATIONS.goppi, "goppi_migrations");

@@ -1,0 +1,40 @@
+import "./scripts/lib/offline.ts";
+import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-plugin";
+import { defineConfig } from "vitest/config";
+
+const TEST_MIGRATIONS = {
+  app: await readD1Migrations("migrations/app"),
+  goppi: await readD1Migrations("migrations/goppi"),
+};
+
+export default defineConfig({
+  test: {
+    // Tests provoke faults on purpose, and goppi logs each one.
+    silent: "passed-only",
+    projects: [
+      {
+        // The v1 client's source maps name files that it doesn't ship, and Vite warns about each.
+        logLevel: "error",
+        plugins: [
+          cloudflareTest({
+            main: "./test/support/worker.ts",
+            wrangler: { configPath: "./wrangler.toml" },
+            remoteBindings: false,
+            miniflare: {
+              bindings: { TEST_MIGRATIONS, GOPPI_LOCAL: "1", GOPPI_SECRET: "a secret for tests only, and long enough" },
+              queueConsumers: { "goppi-audit": { maxBatchSize: 100, maxBatchTimeout: 0.05 } },
+            },
+          }),
+        ],
+        test: {
+          name: "workerd",
+          include: ["test/**/*.test.ts"],
+          exclude: ["test/node/**"],
+          setupFiles: ["./test/support/migrate.ts"],
+          testTimeout: 60_000,
+        },
+      },
+      { test: { name: "node", include: ["test/node/**/*.test.ts"], testTimeout: 120_000, hookTimeout: 120_000 } },
+    ],
+  },
+});
