@@ -33,6 +33,7 @@ CREATE TABLE `goppi_connections` (
 	`user_id` text NOT NULL,
 	`client_id` text NOT NULL,
 	`client_name` text NOT NULL,
+	`client_host` text NOT NULL,
 	`scopes` text NOT NULL,
 	`created_at` integer NOT NULL,
 	`redeemed_at` integer,
@@ -40,9 +41,18 @@ CREATE TABLE `goppi_connections` (
 );
 --> statement-breakpoint
 CREATE INDEX `goppi_connections_by_user` ON `goppi_connections` (`tenant_id`,`user_id`);--> statement-breakpoint
-CREATE TABLE `goppi_stops` (
+CREATE TABLE `goppi_controls` (
 	`tenant_id` text NOT NULL,
-	`scope` text NOT NULL,
+	`kind` text NOT NULL,
 	`subject` text NOT NULL,
-	PRIMARY KEY(`tenant_id`, `scope`, `subject`)
+	`value` text NOT NULL,
+	PRIMARY KEY(`tenant_id`, `kind`, `subject`)
+);
+--> statement-breakpoint
+CREATE TABLE `goppi_rule_sets` (
+	`tenant_id` text NOT NULL,
+	`version` text NOT NULL,
+	`rules` text NOT NULL,
+	`created_at` integer NOT NULL,
+	PRIMARY KEY(`tenant_id`, `version`)
 );

@@ -1,11 +1,25 @@
 import { d1Backend, type Target } from "../index.ts";
-import { type Group, groups, type Meeting, type Member, meetings, members } from "./schema.ts";
+import {
+  type Draft,
+  drafts,
+  type Group,
+  groups,
+  type Meeting,
+  type Member,
+  meetings,
+  members,
+  minutes,
+} from "./schema.ts";
 
-export const backend = d1Backend({ targets: { meeting: meetings, group: groups, member: members } });
+export const backend = d1Backend({
+  targets: { meeting: meetings, group: groups, member: members, draft: drafts, minutes },
+});
 
-export function meetingTarget(
-  meeting: Pick<Meeting, "id" | "tenantId" | "revision" | "title" | "sensitivity" | "groupId">,
-): Target {
+/** All that a list of many meetings needs to load. */
+export const TARGET_COLUMNS = ["id", "tenantId", "revision", "title", "sensitivity", "groupId"] as const;
+export type TargetRow = Pick<Meeting, (typeof TARGET_COLUMNS)[number]>;
+
+export function meetingTarget(meeting: TargetRow): Target {
   const { id, tenantId, revision, title, sensitivity, groupId } = meeting;
   return { type: "meeting", id, tenant: tenantId, revision, name: title, sensitivity, group: groupId };
 }
@@ -17,4 +31,9 @@ export function groupTarget({ id, tenantId, revision, name }: Group): Target {
 
 export function memberTarget({ id, tenantId, revision, email }: Member): Target {
   return { type: "member", id, tenant: tenantId, revision, name: email };
+}
+
+/** A draft is as secret as its meeting. */
+export function draftTarget({ id, tenantId, revision, name }: Draft, { sensitivity, groupId }: Meeting): Target {
+  return { type: "draft", id, tenant: tenantId, revision, name, sensitivity, group: groupId };
 }

@@ -19,6 +19,7 @@ export const identity: Identity = {
   membership: {
     roles: ({ userId, tenantId }) =>
       sql`select role from members where user_id = ${userId} and tenant_id = ${tenantId}`,
+    timeZone: ({ tenantId }) => sql`select time_zone from tenants where id = ${tenantId}`,
     groups: ({ userId, tenantId }) =>
       sql`select group_id from group_members where user_id = ${userId} and tenant_id = ${tenantId}`,
   },

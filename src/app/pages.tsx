@@ -3,6 +3,7 @@ import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import type { Child } from "hono/jsx";
 import { type Env, type Failure, type Goppi, LIMITS, type Person, page } from "../index.ts";
+import { minutesPage } from "./minutes-page.tsx";
 import { options } from "./options.ts";
 import { meetingCreate } from "./tools/meeting-create.ts";
 import { meetingDelete } from "./tools/meeting-delete.ts";
@@ -60,6 +61,7 @@ export function pages(goppi: Goppi): Hono<Pages> {
     });
   }
   return app
+    .get("/minutes/:id", (c) => minutesPage(goppi, c.req.raw, c.env, c.req.param("id"), c.executionCtx))
     .get("/", async (c) => {
       const { query, cursor } = c.req.query();
       const listed = await c.var.person.call(meetingList, { query, cursor });

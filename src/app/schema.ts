@@ -69,6 +69,7 @@ export const meetings = sqliteTable(
     searchText: text("search_text").notNull(),
     /** ISO 8601, in UTC. */
     createdAt: text("created_at").notNull(),
+    archived: integer({ mode: "boolean" }).notNull().default(false),
     revision: revision(),
   },
   (table) => [index("meetings_by_time").on(table.tenantId, table.createdAt, table.id)],
@@ -87,6 +88,66 @@ export const meetingVersions = sqliteTable(
   (table) => [primaryKey({ columns: [table.meetingId, table.revision] })],
 );
 
+export const summaries = sqliteTable("summaries", {
+  tenantId: tenantId(),
+  id: text("meeting_id").primaryKey(),
+  text: text().notNull(),
+  /** The summary is current while the notes still have this hash. */
+  notesHash: text("notes_hash").notNull(),
+});
+
+/** The review folder. */
+export const drafts = sqliteTable(
+  "drafts",
+  {
+    id: text().primaryKey(),
+    tenantId: tenantId(),
+    meetingId: text("meeting_id").notNull(),
+    name: text().notNull(),
+    content: text().notNull(),
+    status: text({ enum: ["in review", "sent"] }).notNull(),
+    revision: revision(),
+  },
+  (table) => [unique().on(table.meetingId, table.name)],
+);
+
+export const AUDIENCES = ["company", "public"] as const;
+
+export const minutes = sqliteTable("minutes", {
+  /** Unguessable: it is the page's address. */
+  id: text().primaryKey(),
+  tenantId: tenantId(),
+  meetingId: text("meeting_id").notNull().unique(),
+  title: text().notNull(),
+  summary: text().notNull(),
+  audience: text({ enum: AUDIENCES }).notNull(),
+  privacyNotice: text("privacy_notice"),
+  revision: revision(),
+});
+
+export const sentMail = sqliteTable("sent_mail", {
+  /** The operation that sent it. */
+  id: text().primaryKey(),
+  tenantId: tenantId(),
+  draftId: text("draft_id").notNull(),
+  recipients: text({ mode: "json" }).$type<string[]>().notNull(),
+  messageId: text("message_id").notNull(),
+  sentAt: text("sent_at").notNull(),
+});
+
+/** The only domains that a tenant's mail may go to. */
+export const mailDomains = sqliteTable(
+  "mail_domains",
+  { tenantId: tenantId(), domain: text().notNull(), outside: integer({ mode: "boolean" }).notNull() },
+  (table) => [primaryKey({ columns: [table.tenantId, table.domain] })],
+);
+
+/** Addresses that asked for no more mail, in lower case. */
+export const suppressions = sqliteTable("suppressions", { tenantId: tenantId(), email: text().notNull() }, (table) => [
+  primaryKey({ columns: [table.tenantId, table.email] }),
+]);
+
+export type Draft = typeof drafts.$inferSelect;
 export type Member = typeof members.$inferSelect;
 export type Group = typeof groups.$inferSelect;
 export type Meeting = typeof meetings.$inferSelect;

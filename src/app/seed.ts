@@ -1,6 +1,16 @@
 import { drizzle } from "drizzle-orm/d1";
 import type { Sensitivity } from "../index.ts";
-import { groupMembers, groups, type Meeting, type Member, meetings, members, tenants } from "./schema.ts";
+import {
+  groupMembers,
+  groups,
+  type Meeting,
+  type Member,
+  mailDomains,
+  meetings,
+  members,
+  suppressions,
+  tenants,
+} from "./schema.ts";
 import { searchTextOf } from "./search.ts";
 
 const DAY = 24 * 60 * 60 * 1000;
@@ -127,6 +137,7 @@ export async function seedTenant(db: D1Database, { id: tenantId, name, timeZone,
       attendees,
       searchText: searchTextOf(content),
       createdAt,
+      archived: false,
       revision: 1,
     };
   });
@@ -141,6 +152,11 @@ export async function seedTenant(db: D1Database, { id: tenantId, name, timeZone,
       .values(
         people.flatMap(({ userId, role }) => ACCOUNTS[role].map((key) => ({ tenantId, userId, groupId: named(key) }))),
       ),
+    orm.insert(mailDomains).values([
+      { tenantId, domain: `${tenantId}.test`, outside: false },
+      { tenantId, domain: "customer.test", outside: true },
+    ]),
+    orm.insert(suppressions).values({ tenantId, email: "unsubscribed@customer.test" }),
     ...rows.map((row) => orm.insert(meetings).values(row)),
   ]);
 }

@@ -31,10 +31,12 @@ export function MeetingList({ meetings, query = "", nextCursor }: ListProps): JS
   return (
     <section>
       <h1>Meetings</h1>
-      <form method="get" action="/">
-        <label>
-          Search <input type="search" name="query" value={query} maxlength={200} />
-        </label>
+      <form method="get" action="/" class="actions search">
+        <input type="search" name="query" value={query} maxlength={200} aria-label="Words to search for" />
+        <button type="submit">Search</button>
+        <a class="button primary" href="/meetings/new">
+          New meeting
+        </a>
       </form>
       {meetings.length === 0 && <p class="soft">No meetings found.</p>}
       <ul class="rows">
@@ -49,16 +51,11 @@ export function MeetingList({ meetings, query = "", nextCursor }: ListProps): JS
           </li>
         ))}
       </ul>
-      <div class="actions">
-        <a class="button primary" href="/meetings/new">
-          New meeting
-        </a>
-        {nextCursor && (
-          <a class="button" href={`/?${new URLSearchParams({ query, cursor: nextCursor })}`}>
-            Older meetings
-          </a>
-        )}
-      </div>
+      {nextCursor && (
+        <p>
+          <a href={`/?${new URLSearchParams({ query, cursor: nextCursor })}`}>Older meetings</a>
+        </p>
+      )}
     </section>
   );
 }
@@ -83,6 +80,9 @@ export function MeetingForm({ id, edit }: { id?: string; edit: Edit }): JSX.Elem
           <button type="submit" class="primary">
             Save
           </button>
+          <a class="button" href="/">
+            Cancel
+          </a>
           {id && (
             <a class="button" href={`${pathOf(id)}/delete`}>
               Delete…

@@ -1,11 +1,14 @@
 import type { EventFacts } from "../audit/event.ts";
-import type { Connection, Preview } from "../tool/define-tool.ts";
+import type { TargetState } from "../tool/backend.ts";
+import type { Connection, Delegation, Preview, Snapshot } from "../tool/define-tool.ts";
 import { MINUTE } from "../tool/limits.ts";
 import type { Failure } from "../tool/outcome.ts";
 import { atLeast, RISKS, type Risk } from "../tool/risk.ts";
 
 export const REQUEST_LIFETIME = 15 * MINUTE;
 export const GRANT_LIFETIME = 5 * MINUTE;
+export const STANDING_LIFETIME = 30 * MINUTE;
+export const STANDING_ACTIONS = 200;
 /** A sign-in this recent counts as step-up. */
 export const STEP_UP_WINDOW = 5 * MINUTE;
 
@@ -33,17 +36,32 @@ export interface GrantRequest {
   preview: Preview;
   /** The validated arguments as JSON, with secrets masked. */
   shownArguments: string;
-  /** Advice beside the preview. It is not part of the fingerprint. */
-  warnings: string[];
+  /** How long the grant lasts once it is approved. */
+  lifetime: number;
+  /** The selection of a batch, resolved once. */
+  batch?: { targets: (TargetState & { name: string })[]; refused: number };
+  /** The standing grant that the person may give as well. */
+  standing?: StandingOffer;
+  delegation?: Delegation;
   lapse?: Lapse;
   /** Where the approval page is served. */
   origin: string;
   facts: EventFacts;
 }
 
+export interface StandingOffer {
+  group: string;
+  maxActions: number;
+  /** Of one call. */
+  cost: number;
+  lifetime: number;
+}
+
 export interface Approval {
   at: number;
   stepUp: boolean;
+  /** Positions in the batch that the person unticked. */
+  unticked?: number[];
 }
 
 export type GrantStatus =
@@ -86,6 +104,14 @@ export function lapseOf(
   const stepUp = "approval" in state ? state.approval.stepUp : request.demand.stepUp;
   const covers = atLeast(RISKS, request.demand.risk, call.demand.risk) && (stepUp || !call.demand.stepUp);
   return covers ? undefined : "POLICY_CHANGED";
+}
+
+/** What a batch's grant covers: its selection, less what the person unticked. */
+export function snapshotOf({ request: { batch }, state }: Grant): Snapshot | undefined {
+  if (!batch) return undefined;
+  const unticked = new Set("approval" in state ? state.approval.unticked : []);
+  const targets = batch.targets.filter((_, position) => !unticked.has(position));
+  return { targets, refused: batch.refused + batch.targets.length - targets.length };
 }
 
 export function approvalPath(grantId: string): string {

@@ -1,20 +1,12 @@
 import type { AuditEvent } from "../audit/event.ts";
 import type { Machine, Step } from "../audit/machine.ts";
 import { DAY, SECOND } from "../tool/limits.ts";
-import {
-  GRANT_LIFETIME,
-  type Grant,
-  type GrantRequest,
-  type GrantStatus,
-  isOpen,
-  REQUEST_LIFETIME,
-  type Revocation,
-} from "./grant.ts";
+import { type Grant, type GrantRequest, type GrantStatus, isOpen, REQUEST_LIFETIME, type Revocation } from "./grant.ts";
 
 export type GrantCommand =
   | { do: "read" }
   | { do: "open"; request: GrantRequest }
-  | { do: "approve"; userId: string; fingerprint: string; stepUp: boolean }
+  | { do: "approve"; userId: string; fingerprint: string; stepUp: boolean; unticked?: number[] }
   | { do: "reject"; userId: string; comment?: string }
   | { do: "consume"; operationId: string; fingerprint: string }
   | { do: "revoke"; cause: Revocation }
@@ -55,12 +47,16 @@ function change(grant: Grant, command: GrantCommand, now: number): Step<Grant> |
   if (!isOpen(grant, now)) return undefined;
   switch (command.do) {
     case "approve": {
-      const { userId, fingerprint, stepUp } = command;
+      const { userId, fingerprint, stepUp, unticked } = command;
       if (state.status !== "pending" || userId !== request.userId || fingerprint !== request.fingerprint)
         return undefined;
       if (request.demand.stepUp && !stepUp) return undefined;
-      const approved: GrantStatus = { status: "approved", approval: { at: now, stepUp }, nudgeAt: now + NUDGE };
-      const extended = { ...grant, expiresAt: now + GRANT_LIFETIME };
+      const approved: GrantStatus = {
+        status: "approved",
+        approval: { at: now, stepUp, unticked },
+        nudgeAt: now + NUDGE,
+      };
+      const extended = { ...grant, expiresAt: now + request.lifetime };
       return enter(extended, approved, now, "approval.decided", { actorType: "human", stepUp });
     }
     case "reject":

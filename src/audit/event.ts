@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { RISKS } from "../tool/risk.ts";
+import { RISKS, SENSITIVITIES } from "../tool/risk.ts";
 
 const word = z.string().optional();
 
@@ -10,12 +10,15 @@ export const auditEvent = z.object({
   at: z.number(),
   type: z.enum([
     "call",
+    "operation.queued",
     "operation.started",
     "operation.ended",
     "approval.requested",
     "approval.decided",
     "approval.used",
     "approval.lapsed",
+    "standing.granted",
+    "standing.revoked",
     "connection.consented",
     "connection.revoked",
     "control.changed",
@@ -39,8 +42,33 @@ export const auditEvent = z.object({
   decisionId: word,
   decision: word,
   decisionReason: word,
+  /** What would have been decided if nothing were in shadow. Absent when that is the decision itself. */
+  shadowDecision: word,
+  shadowReason: word,
   policyVersion: word,
+  /** What the decision rested on, so that another policy can be tried on it. */
+  attributes: z
+    .object({
+      roles: z.array(z.string()).readonly(),
+      authentication: z.enum(["token", "session", "step-up"]),
+      clientHost: word,
+      /** The tool whose operation is being undone. */
+      undo: word,
+      recipients: z.number().optional(),
+      outsideRecipients: z.number().optional(),
+      records: z.number(),
+      sensitivity: z.enum(SENSITIVITIES),
+      types: z.array(z.string()).readonly(),
+      timeZone: word,
+      recentlyRead: z.enum(["NONE", "CONFIDENTIAL", "RESTRICTED"]).optional(),
+      overAllowance: z.boolean().optional(),
+    })
+    .optional(),
+  /** The chain that the caller declared, with its two names as keyed hashes. */
+  delegation: z.object({ depth: z.number(), initiatorHash: z.string(), executorHash: z.string() }).optional(),
   grantId: word,
+  /** The grant is a standing one. */
+  standing: z.boolean().optional(),
   operationId: word,
   attempt: z.number().optional(),
   replayed: z.boolean().optional(),
@@ -57,8 +85,8 @@ export type EventFacts = Omit<AuditEvent, "id" | "at" | "type" | "outcome">;
 export const auditMessage = z.object({ kind: z.literal("events"), events: z.array(auditEvent) });
 export type AuditMessage = z.infer<typeof auditMessage>;
 
-/** An event is under 2 KB, and a Queue message holds 128 KB. */
-const EVENTS_PER_MESSAGE = 50;
+/** An event is about 1 KB, and a Queue message holds 128 KB. */
+const EVENTS_PER_MESSAGE = 25;
 
 export async function sendEvents(queue: Queue<AuditMessage>, events: readonly AuditEvent[]): Promise<void> {
   for (let from = 0; from < events.length; from += EVENTS_PER_MESSAGE) {

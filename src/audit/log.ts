@@ -82,3 +82,20 @@ export function exportEvents(db: D1Database, tenantId: string): ReadableStream<U
     },
   });
 }
+
+/** Events from the newest back: one tenant's, or every tenant's. */
+export async function* recentEvents(db: D1Database, tenantId?: string): AsyncGenerator<AuditEvent> {
+  const page =
+    tenantId === undefined
+      ? "select rowid, body from goppi_events where rowid < ?1 order by rowid desc limit ?2"
+      : "select sequence, body from goppi_events where tenant_id = ?3 and sequence < ?1 order by sequence desc limit ?2";
+  const tenant = tenantId === undefined ? [] : [tenantId];
+  for (let before: number | undefined = Number.MAX_SAFE_INTEGER; before !== undefined; ) {
+    const rows: [number, string][] = await db
+      .prepare(page)
+      .bind(before, EXPORT_PAGE, ...tenant)
+      .raw();
+    for (const [, body] of rows) yield JSON.parse(body);
+    before = rows.at(-1)?.[0];
+  }
+}

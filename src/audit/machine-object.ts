@@ -79,7 +79,7 @@ export abstract class MachineObject<State, Command, Reply> extends DurableObject
 
   #store(state: State | undefined, outbox: AuditEvent[], now: number): void {
     const outboxDueAt = outbox.length === 0 ? undefined : (this.#stored.outboxDueAt ?? now + OUTBOX_PATIENCE);
-    const dueAt = state === undefined ? now + OUTBOX_PATIENCE : this.machine.dueAt(state);
+    const dueAt = state === undefined ? now + OUTBOX_PATIENCE : Math.max(now, this.machine.dueAt(state));
     // An alarm that comes early finds nothing to do and sets the next, which is cheaper than moving it each time.
     const armed = this.#stored.alarmAt;
     const alarmAt = Math.min(dueAt, outboxDueAt ?? dueAt, armed ?? dueAt);

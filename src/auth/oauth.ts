@@ -10,7 +10,7 @@ import {
 import { LRUCache } from "lru-cache";
 import { addConnection, CONNECTION_LIFETIME, findConnection, redeemConnection } from "../tenant/connections.ts";
 import type { Principal } from "../tenant/entitlement.ts";
-import { randomId } from "../tool/digest.ts";
+import type { Connection } from "../tool/define-tool.ts";
 import type { Env } from "../tool/env.ts";
 import { MINUTE, SECOND } from "../tool/limits.ts";
 import { type ProviderEnv, providerEnv } from "./oauth-store.ts";
@@ -69,8 +69,12 @@ export class OAuth {
   }
 
   /** Makes the connection that a person has consented to. Returns where to send their browser. */
-  async connect(env: Env, { userId, tenantId }: Principal, request: AuthRequest, clientName: string): Promise<string> {
-    const connection = { id: randomId(), clientId: request.clientId, clientName, scopes: request.scope };
+  async connect(
+    env: Env,
+    { userId, tenantId }: Principal,
+    request: AuthRequest,
+    connection: Connection,
+  ): Promise<string> {
     const props: Required<Principal> = { userId, tenantId, connection };
     await addConnection(env.GOPPI_DB, props, connection);
     // The provider's "user" is the connection: a person can hold many, and tokens then don't spell out who they are.

@@ -29,7 +29,7 @@ async function find({ operationId, attempt }: Attempt, db: D1Database): Promise<
 
 export function d1Ledger(byTable: ByTable): Ledger<D1Writer> {
   return {
-    async commit(writer, { operationId, attempt, provided, receipt, now }, { GOPPI_DB: db }) {
+    async commit(writer, { operationId, attempt, provided, receipt }, { GOPPI_DB: db }) {
       const { tenantId, changes } = takeStaged(writer);
       const conditions = provided
         ? [
@@ -39,7 +39,13 @@ export function d1Ledger(byTable: ByTable): Ledger<D1Writer> {
         : [];
       const assertion: SqlText = {
         sql: `${INSERT} (?, ?, ?, ?, ${conditions.map(({ sql }) => sql).join(" and ") || "1"})`,
-        params: [operationId, attempt, JSON.stringify(receipt), now, ...conditions.flatMap(({ params }) => params)],
+        params: [
+          operationId,
+          attempt,
+          JSON.stringify(receipt),
+          receipt.at,
+          ...conditions.flatMap(({ params }) => params),
+        ],
       };
       try {
         await db.batch([assertion, ...changes].map(({ sql, params }) => db.prepare(sql).bind(...params)));

@@ -1,4 +1,4 @@
-import { and, count, eq, getTableColumns, type SQL, sql } from "drizzle-orm";
+import { and, eq, getTableColumns, type SQL, sql } from "drizzle-orm";
 import { type DrizzleD1Database, drizzle } from "drizzle-orm/d1";
 import type { SQLiteColumn } from "drizzle-orm/sqlite-core";
 import { type KeyedTable, type TenantTable, withinTenant } from "./scope.ts";
@@ -68,8 +68,12 @@ export class D1Reader {
     return (await (limit === undefined ? query : query.limit(limit))) as Pick<Row<Table>, Column>[];
   }
 
-  async count(table: TenantTable, where?: SQL): Promise<number> {
-    const query = this.#database.orm.select({ rows: count() }).from(table);
-    return (await query.where(withinTenant(table, this.#tenantId, where)).get())?.rows ?? 0;
+  count(table: TenantTable, where?: SQL): Promise<number> {
+    return this.sum(table, sql`1`, where);
+  }
+
+  async sum(table: TenantTable, of: SQL | SQLiteColumn, where?: SQL): Promise<number> {
+    const query = this.#database.orm.select({ total: sql<number>`total(${of})` }).from(table);
+    return (await query.where(withinTenant(table, this.#tenantId, where)).get())?.total ?? 0;
   }
 }

@@ -1,20 +1,24 @@
-import type { Caller } from "../tenant/entitlement.ts";
+import { isStopped } from "../tenant/controls.ts";
+import type { Caller, Principal } from "../tenant/entitlement.ts";
 import { Halt } from "../tool/outcome.ts";
 import type { Entry } from "../tool/registry.ts";
-import type { Call } from "./call.ts";
+import { type Call, principalOf } from "./call.ts";
 import { insufficientScope, RATE_LIMITED, READ_ONLY, STOPPED, UNAUTHENTICATED, unknownTool } from "./failures.ts";
 import type { Guard } from "./guard.ts";
 
 /** The caller's connection, membership and roles as they are now. */
-export async function reauthenticate({ guard, caller: { user, connection } }: Call): Promise<Caller> {
-  const caller = await guard.authenticate({ userId: user.id, tenantId: user.tenantId, connection });
+export async function reauthenticate(call: Call): Promise<Caller> {
+  const caller = await call.guard.authenticate(principalOf(call.caller));
   if (!caller) throw new Halt(UNAUTHENTICATED);
   return caller;
 }
 
-export async function limitRate({ guard, caller: { user, connection } }: Call): Promise<void> {
-  const { success } = await guard.env.GOPPI_RATE_LIMIT.limit({ key: connection?.id ?? `${user.tenantId}/${user.id}` });
-  if (!success) throw new Halt(RATE_LIMITED);
+export async function withinRate(guard: Guard, { userId, tenantId, connection }: Principal): Promise<boolean> {
+  return (await guard.env.GOPPI_RATE_LIMIT.limit({ key: connection?.id ?? `${tenantId}/${userId}` })).success;
+}
+
+export async function limitRate({ guard, caller }: Call): Promise<void> {
+  if (!(await withinRate(guard, principalOf(caller)))) throw new Halt(RATE_LIMITED);
 }
 
 /** The tool's scopes, if the tool is open to agents and the caller's token lacks any of them. */
@@ -25,11 +29,13 @@ export function scopesToAskFor(guard: Guard, { connection }: Caller, name: strin
 }
 
 /** A person's own call skips what exists to rein in agents: all of this but read-only mode. */
-export function admit({ guard, caller, toolName }: Call): Entry {
+export function admit({ guard, caller }: Call, toolName: string): Entry {
   const entry = guard.config.registry.get(toolName);
   if (!entry || (caller.connection && !guard.openToAgents(entry, Date.now()))) throw new Halt(unknownTool(toolName));
   if (!guard.inMode(entry.tool)) throw new Halt(READ_ONLY);
-  if (caller.stopped.includes("*") || caller.stopped.includes(toolName)) throw new Halt(STOPPED);
+  if (caller.connection && (guard.settings.GOPPI_STOP || isStopped(caller.controls, caller.connection, toolName))) {
+    throw new Halt(STOPPED);
+  }
   const scopes = scopesToAskFor(guard, caller, toolName);
   if (scopes) throw new Halt(insufficientScope(scopes));
   return entry;

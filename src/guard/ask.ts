@@ -1,15 +1,15 @@
-import { type Grant, type Lapse, lapseOf, REQUEST_LIFETIME } from "../approval/grant.ts";
+import { type Grant, isOpen, type Lapse, lapseOf, REQUEST_LIFETIME } from "../approval/grant.ts";
 import { type Intent, isLive } from "../operation/operation.ts";
-import type { Connection } from "../tool/define-tool.ts";
-import { LIMITS } from "../tool/limits.ts";
+import { type Connection, isBatch } from "../tool/define-tool.ts";
 import { Halt } from "../tool/outcome.ts";
-import { heldRejection, type UsageRefusal } from "../usage/machine.ts";
+import { refusalToOpen } from "../usage/machine.ts";
 import { AGAIN, type Again, type Request } from "./call.ts";
 import type { Decision } from "./decision.ts";
-import { approvalRequired, askAgain, FORBIDDEN, rejected, TOO_MANY_REQUESTS } from "./failures.ts";
+import { approvalRequired, askAgain, FORBIDDEN, refusedByUsage } from "./failures.ts";
+import type { Permit } from "./fulfil.ts";
 import type { Subject } from "./load.ts";
-import { derivedSlot, intentOf, joinTrace, type Slot } from "./look-up.ts";
-import { type Proposal, propose } from "./proposal.ts";
+import { derivedSlot, grantIdIn, intentOf, joinTrace, type Slot } from "./look-up.ts";
+import { fingerprintOf, type Proposal, propose } from "./proposal.ts";
 import { closeRejected } from "./settle.ts";
 
 interface Asking {
@@ -23,10 +23,6 @@ interface Asking {
   own?: Slot;
 }
 
-export function refuseFor(refusal: UsageRefusal): Halt {
-  return new Halt(refusal.why === "REJECTED" ? rejected(refusal.rejection.comment) : TOO_MANY_REQUESTS);
-}
-
 /** Ties the caller's own key to the operation, so that repeating the call with that key gets its result. */
 async function follow({ request, own }: Pick<Asking, "request" | "own">, operationId: string): Promise<boolean> {
   const { requestHash } = request;
@@ -36,47 +32,33 @@ async function follow({ request, own }: Pick<Asking, "request" | "own">, operati
 }
 
 /** Makes the request visible. Concurrent duplicates may all get here with the same id; the first one's stands. */
-async function open(asking: Asking, grantId: string, lapse?: Lapse): Promise<Again> {
-  const { request, connection, proposal, intent } = asking;
-  const { call, tool, requestHash } = request;
-  const { guard, caller, origin } = call;
-  const until = Date.now() + REQUEST_LIFETIME;
-  const refusal = await guard
-    .usage(caller.user)
-    .send({ do: "open", request: { grantId, connectionId: connection.id, requestHash, until } });
-  if (refusal) throw refuseFor(refusal);
-  call.facts.grantId = grantId;
+async function open(
+  { request, connection, proposal, intent, home }: Asking,
+  grantId: string,
+  lapse?: Lapse,
+): Promise<Again> {
+  const { call, requestHash } = request;
+  const { guard, caller, origin, facts } = call;
+  const listed = { grantId, connectionId: connection.id, requestHash, until: Date.now() + REQUEST_LIFETIME };
+  const refusal = await guard.usage(caller.user).send({ do: "open", request: listed });
+  if (refusal && "why" in refusal) throw new Halt(refusedByUsage(refusal));
+  facts.grantId = grantId;
   const { tenantId, id: userId } = caller.user;
-  const bound = { id: grantId, tenantId, userId, connection, operationId: intent.id, tool: tool.name, requestHash };
-  const grant = await guard.grant(grantId, {
-    do: "open",
-    request: { ...bound, ...proposal, lapse, origin, facts: call.facts },
-  });
-  if (lapse) await asking.home.key.send({ do: "touch", operationId: intent.id });
+  const bound = { id: grantId, tenantId, userId, connection, operationId: intent.id, tool: call.toolName, requestHash };
+  const grant = await guard.grant(grantId, { do: "open", request: { ...bound, ...proposal, lapse, origin, facts } });
+  if (lapse) await home.key.send({ do: "touch", operationId: intent.id });
   if (grant?.state.status !== "pending" || lapseOf(grant, proposal, Date.now())) return AGAIN;
   throw new Halt(approvalRequired(grant));
 }
 
-function whyAgain(earlier: Grant | undefined, proposal: Proposal): Lapse | undefined {
-  if (earlier?.state.status !== "revoked") return earlier && lapseOf(earlier, proposal, Date.now());
-  return "replacedBy" in earlier.state.cause ? earlier.state.cause.reason : undefined;
-}
-
 /** Opens a new request, in place of the connection's earlier one if there was one. */
-async function ask(asking: Asking, earlier: Grant | undefined): Promise<Again> {
-  const { request, connection, proposal, intent, home } = asking;
+async function ask(asking: Asking, earlier?: Grant, lapse?: Lapse): Promise<Again> {
+  const { request, connection, intent, home } = asking;
   const { guard, caller, stored } = request.call;
-  const lapse = whyAgain(earlier, proposal);
   if (stored && (!lapse || lapse === "EXPIRED")) throw new Halt(askAgain(intent.id, lapse));
-
-  // `open` decides these two exactly. Looking first keeps a refused call from leaving an operation behind.
-  const usage = await guard.usage(caller.user).look();
-  const held = heldRejection(usage, request.requestHash);
-  if (held) throw refuseFor(held);
-  const others = usage.requests.filter(
-    (open) => open.connectionId === connection.id && open.requestHash !== request.requestHash,
-  );
-  if (others.length >= LIMITS.openRequests) throw new Halt(TOO_MANY_REQUESTS);
+  // `open` decides this exactly. Looking first keeps a refused call from leaving an operation behind.
+  const refusal = refusalToOpen(await guard.usage(caller.user).look(), connection.id, request.requestHash);
+  if (refusal) throw new Halt(refusedByUsage(refusal));
 
   const grantId = guard.newGrantId();
   const { version } = home.view;
@@ -88,28 +70,48 @@ async function ask(asking: Asking, earlier: Grant | undefined): Promise<Again> {
   return (await follow(asking, intent.id)) ? open(asking, grantId, lapse) : AGAIN;
 }
 
-/** Uses the grant up for this operation, if it covers the call as it is now. */
-async function consume({ request, proposal, intent, home }: Asking, grant: Grant): Promise<Slot | Again> {
-  const { guard, facts } = request.call;
-  facts.grantId = grant.request.id;
-  if (grant.state.status === "pending") throw new Halt(approvalRequired(grant));
-  const used = await guard.grant(grant.request.id, {
-    do: "consume",
-    operationId: intent.id,
-    fingerprint: proposal.fingerprint,
-  });
-  const consumed = used?.state.status === "consumed" && used.request.operationId === intent.id;
-  return consumed && !lapseOf(used, proposal, Date.now()) ? home : AGAIN;
+/** The call as a grant must cover it. A batch's fingerprint is over its snapshot, since changed targets are skipped. */
+function toCover({ request, proposal }: Asking): Proposal {
+  const approved = request.selection?.request;
+  if (!approved?.batch) return proposal;
+  return {
+    ...proposal,
+    fingerprint: fingerprintOf(request, approved.batch.targets, approved.preview, proposal.policyVersion),
+  };
 }
 
-/** Consumes the grant that covers this call and returns its operation's slot, or asks for approval and stops the call. */
+/** Uses the grant up for this operation if it covers the call as it is now, and otherwise asks again. */
+async function useGrant(asking: Asking, grant: Grant): Promise<Permit["approval"] | Again> {
+  const { guard, facts } = asking.request.call;
+  const { state } = grant;
+  if (state.status === "rejected") throw new Halt(await closeRejected(guard, grant));
+  if (state.status === "revoked")
+    return ask(asking, grant, "replacedBy" in state.cause ? state.cause.reason : undefined);
+  const call = toCover(asking);
+  const lapse = lapseOf(grant, call, Date.now());
+  if (lapse) return ask(asking, grant, lapse);
+
+  facts.grantId = grant.request.id;
+  if (state.status === "pending") throw new Halt(approvalRequired(grant));
+  const { fingerprint } = call;
+  const used = await guard.grant(grant.request.id, { do: "consume", operationId: asking.intent.id, fingerprint });
+  if (
+    used?.state.status !== "consumed" ||
+    used.request.operationId !== asking.intent.id ||
+    lapseOf(used, call, Date.now())
+  )
+    return AGAIN;
+  return { at: used.state.approval.at, fingerprint };
+}
+
+/** Consumes the grant that covers this call, or asks for approval and stops the call. */
 export async function obtainGrant(
   request: Request,
   subject: Subject,
   decision: Decision,
   slot: Slot | undefined,
-): Promise<Slot | Again> {
-  const { call } = request;
+): Promise<Permit | Again> {
+  const { call, selection } = request;
   const { connection } = call.caller;
   if (!connection) throw new Halt(FORBIDDEN);
   const atHome = slot !== undefined && (call.stored !== undefined || slot.key.keyHash === request.requestHash);
@@ -123,11 +125,13 @@ export async function obtainGrant(
 
   const proposal = await propose(request, subject, decision);
   const asking: Asking = { request, connection, proposal, intent: intentOf(request, home), home, own };
-  const grantId = operation?.status === "awaiting" ? operation.grants[connection.id] : undefined;
-  if (!grantId) return ask(asking, undefined);
+  const grantId = grantIdIn(call, home);
+  if (!grantId) return ask(asking);
   joinTrace(call, asking.intent);
-  const grant = await call.guard.grant(grantId);
+  // A batch goes by the grant as it was when its targets were loaded: the person may have unticked some since.
+  const grant = selection ?? (await call.guard.grant(grantId));
   if (!grant) return open(asking, grantId);
-  if (grant.state.status === "rejected") throw new Halt(await closeRejected(call.guard, grant));
-  return lapseOf(grant, proposal, Date.now()) ? ask(asking, grant) : consume(asking, grant);
+  if (isBatch(request.tool) && !selection && isOpen(grant, Date.now())) return AGAIN;
+  const approval = await useGrant(asking, grant);
+  return approval === AGAIN ? AGAIN : { decision, slot: home, approval };
 }

@@ -1,10 +1,12 @@
+import type { Grant } from "../approval/grant.ts";
 import type { EventFacts } from "../audit/event.ts";
-import type { Caller } from "../tenant/entitlement.ts";
-import type { Tool } from "../tool/define-tool.ts";
+import type { Caller, Principal } from "../tenant/entitlement.ts";
+import type { Delegation, Tool } from "../tool/define-tool.ts";
 import { randomId } from "../tool/digest.ts";
 import { LIMITS } from "../tool/limits.ts";
 import type { JsonObject, Outcome } from "../tool/outcome.ts";
 import type { Entry } from "../tool/registry.ts";
+import type { SecretRead } from "../usage/usage.ts";
 import type { Guard } from "./guard.ts";
 
 /** Where a call is being served. */
@@ -18,10 +20,17 @@ export interface Scene {
 export interface CallInit {
   caller: Caller;
   toolName: string;
-  args: JsonObject;
+  args: unknown;
   traceparent?: unknown;
-  /** Set when goppi itself continues a stored operation: to start it once approved, or to fetch its result. */
-  stored?: { operationId: string; to: "start" | "collect" };
+  /** As the caller declared it. */
+  delegation?: unknown;
+  /** For a person: when they last proved who they are. */
+  authTime?: number;
+  /**
+   * Set when goppi itself continues a stored operation: to start it once it is approved, to run it from the Queue, or
+   * to collect its result for the agent.
+   */
+  stored?: { operationId: string; to: "start" | "run" | "collect" };
 }
 
 /** One call on its way through the pipeline. */
@@ -34,6 +43,8 @@ export interface Call extends Scene, CallInit {
   joined?: string;
   /** An outbox holds the event that says how this call ended. */
   recorded?: boolean;
+  /** The result holds data this secret. */
+  discloses?: SecretRead["sensitivity"];
 }
 
 /** A call with valid input for a tool that the caller may use. */
@@ -45,6 +56,16 @@ export interface Request extends Entry {
   /** A keyed hash of the tool and its validated input. It is also the derived idempotency key. */
   requestHash: string;
   idempotencyKey?: string;
+  delegation?: Delegation;
+  /** `tool` is then the undo of another tool's operation, under that tool's name. */
+  undo?: boolean;
+  /** The open grant whose snapshot a batch was loaded from. */
+  selection?: Grant;
+}
+
+/** Whether goppi itself is making the call, with nobody there to be given its result. */
+export function isUnattended({ stored }: Call): boolean {
+  return stored !== undefined && stored.to !== "collect";
 }
 
 /** A step's way to say that the world has moved since the call last looked, so the pipeline starts over. */
@@ -54,30 +75,53 @@ export type Again = typeof AGAIN;
 /** A tool that acts on goppi's own operations instead of a backend. */
 export interface Builtin {
   tool: Tool;
+  /** It is enabled along with any such tool. */
   neededBy(tool: Tool): boolean;
-  run(request: Request): Promise<Outcome>;
+  /** Answers the call, or turns it into a request that takes the rest of the pipeline. */
+  run(request: Request): Promise<Outcome | Request>;
 }
+
+/** The parts of a built-in tool's definition that the guard stands in for. */
+export const RUN_BY_THE_GUARD = {
+  backend: { reader: () => undefined, writer: () => undefined },
+  scopes: [],
+  execute: (): never => {
+    throw new TypeError("A built-in tool is run by the guard.");
+  },
+};
 
 const TRACEPARENT = /^00-(?!0{32})([0-9a-f]{32})-[0-9a-f]{16}-[0-9a-f]{2}$/;
 
-export function newCall({ guard, ctx, origin }: Scene, init: CallInit): Call {
-  const { user, connection } = init.caller;
-  const [traceparent, traceId = randomId()] =
-    (typeof init.traceparent === "string" && TRACEPARENT.exec(init.traceparent)) || [];
+/** What the log says of a call before any step has run. */
+export function firstFacts(
+  guard: Guard,
+  { userId, tenantId, connection }: Principal,
+  toolName: string,
+  header?: unknown,
+): EventFacts {
+  const [traceparent, traceId = randomId()] = (typeof header === "string" && TRACEPARENT.exec(header)) || [];
   // A name that is not a tool's is the caller's own text, which the log never holds.
-  const tool = guard.config.registry.get(init.toolName)?.tool;
-  const startedAt = Date.now();
-  const facts: EventFacts = {
+  const tool = guard.config.registry.get(toolName)?.tool;
+  return {
     traceId,
     traceparent,
     actorType: connection ? "agent" : "human",
-    tenantId: user.tenantId,
-    userId: user.id,
+    tenantId,
+    userId,
     clientId: connection?.clientId,
     connectionId: connection?.id,
     tool: tool?.name,
     risk: tool?.risk,
-    startedAt,
+    startedAt: Date.now(),
   };
+}
+
+export function principalOf({ user, connection }: Caller): Principal {
+  return { userId: user.id, tenantId: user.tenantId, connection };
+}
+
+export function newCall({ guard, ctx, origin }: Scene, init: CallInit): Call {
+  const facts = firstFacts(guard, principalOf(init.caller), init.toolName, init.traceparent);
+  const startedAt = Date.now();
   return { guard, ctx, origin, ...init, startedAt, deadline: startedAt + LIMITS.holdMs, facts };
 }

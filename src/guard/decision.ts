@@ -1,17 +1,102 @@
-import { decide, type Verdict } from "../policy/decide.ts";
-import { canonical, randomId, sha256 } from "../tool/digest.ts";
+import type { Attributes, RecentRead } from "../policy/attributes.ts";
+import {
+  applyRules,
+  applyRuling,
+  decide,
+  inShadow,
+  policyOf,
+  type ToolPolicy,
+  type Verdicts,
+} from "../policy/decide.ts";
+import { askOutside, OUTSIDE } from "../policy/outside.ts";
+import { toRecord } from "../policy/recorded.ts";
+import { decisionWord } from "../policy/replay.ts";
+import { cannotMask } from "../policy/rules.ts";
+import { allow, tighten, type Verdict } from "../policy/verdict.ts";
+import type { Caller } from "../tenant/entitlement.ts";
+import { randomId } from "../tool/digest.ts";
+import { mostSecret } from "../usage/usage.ts";
+import { attributesOf, subjectAttributes } from "./attributes.ts";
 import type { Request } from "./call.ts";
+import type { Guard } from "./guard.ts";
 import type { Subject } from "./load.ts";
 
 export interface Decision extends Verdict {
+  attributes: Attributes;
   policyVersion: string;
 }
 
-export function decideOn({ call, tool, hash }: Request, subject: Subject, overAllowance = false): Decision {
-  const { records, sensitivity } = subject;
-  const verdict = decide({ actor: call.facts.actorType, tool, records: records.length, sensitivity, overAllowance });
-  const policyVersion = sha256(canonical([hash, call.guard.config.allowance])).slice(0, 16);
-  const { risk, effect, reason } = verdict;
-  Object.assign(call.facts, { risk, decisionId: randomId(), decision: effect, decisionReason: reason, policyVersion });
-  return { ...verdict, policyVersion };
+/** It costs a trip, so it is fetched only when something reads it. */
+async function recentlyRead(
+  { call: { guard, caller }, tool }: Request,
+  policy: ToolPolicy,
+): Promise<RecentRead | undefined> {
+  if (!tool.external && !guard.config.policy.decide && !policy.reads.has("environment.recentlyRead")) return undefined;
+  return mostSecret(await guard.usage(caller.user).look())?.sensitivity ?? "NONE";
+}
+
+async function withOutside(
+  { call: { guard } }: Request,
+  attributes: Attributes,
+  verdicts: Verdicts,
+): Promise<Verdicts> {
+  const { decide: outside, decideTimeoutMs, settings } = guard.config.policy;
+  if (!outside || verdicts.enforced.effect === "DENY") return verdicts;
+  const ruling = await askOutside(outside, { ...attributes, effect: verdicts.full.effect }, guard.env, decideTimeoutMs);
+  return applyRuling(verdicts, attributes, OUTSIDE, ruling, inShadow(settings, attributes.action.risk));
+}
+
+function note({ call }: Request, { attributes, policyVersion }: Decision, enforced: Verdict, full: Verdict): void {
+  const word = (verdict: Verdict): string => decisionWord(verdict, attributes.object.records, attributes.action.cost);
+  const shadowed = word(full) !== word(enforced);
+  Object.assign(call.facts, {
+    risk: attributes.action.risk,
+    decisionId: randomId(),
+    decision: word(enforced),
+    decisionReason: enforced.reason,
+    shadowDecision: shadowed ? word(full) : undefined,
+    shadowReason: shadowed ? full.reason : undefined,
+    policyVersion,
+    attributes: toRecord(attributes),
+  } satisfies Partial<typeof call.facts>);
+}
+
+/** Gathers the attributes, asks the decision point, and notes the answer for the log. */
+export async function decideOn(request: Request, subject: Subject, overAllowance = false): Promise<Decision> {
+  const { guard, caller, ctx } = request.call;
+  const keeping = guard.policies.keepDeployed();
+  if (keeping) ctx.waitUntil(keeping);
+  const policy = guard.policies.forTool(await guard.policies.inForce(caller.user.tenantId, caller.controls), request);
+  const attributes = attributesOf(request, subject, await recentlyRead(request, policy), overAllowance);
+  const verdicts = await withOutside(request, attributes, decide(policy, request.tool, attributes));
+  for (const { reason } of verdicts.failed)
+    console.error(`goppi: the condition of ${reason} threw on ${request.tool.name}, which denies.`);
+  let { enforced } = verdicts;
+  if (enforced.mask.some((path) => cannotMask(request, path)))
+    enforced = tighten(enforced, "UNFULFILLABLE_MASK", { effect: "DENY" });
+  const decision = { ...enforced, attributes, policyVersion: policy.version };
+  note(request, decision, enforced, enforced === verdicts.enforced ? verdicts.full : enforced);
+  return decision;
+}
+
+/** Asks the connect rules about a connection that is not made yet. */
+export async function decideOnConnecting(guard: Guard, caller: Caller): Promise<Verdict> {
+  const sets = await guard.policies.inForce(caller.user.tenantId, caller.controls);
+  const rules = sets.flatMap((set) => set.rules).filter(({ rule }) => rule.connect);
+  const attributes: Attributes = {
+    subject: subjectAttributes(caller),
+    action: { tool: "", risk: "READ", undo: false, external: false, cost: 0, recipients: 0, outsideRecipients: 0 },
+    object: { records: 0, sensitivity: "PUBLIC", types: [] },
+    environment: {
+      now: Date.now(),
+      timeZone: caller.timeZone,
+      channel: "consent",
+      recentlyRead: "NONE",
+      overAllowance: false,
+    },
+  };
+  const start = allow("DEFAULT");
+  const { settings } = guard.config.policy;
+  return applyRules(policyOf(settings, rules, ""), attributes, { enforced: start, full: start, failed: [] }, false)
+    .enforced;
 }

@@ -1,13 +1,14 @@
 import type { Ending, Run, Running } from "../operation/operation.ts";
-import { stateOf } from "../tool/backend.ts";
-import { type Effect, isLedgered, type WriteTool } from "../tool/define-tool.ts";
-import { randomId } from "../tool/digest.ts";
+import { sameRevisions, stateOf } from "../tool/backend.ts";
+import { type Done, isLedgered, type WriteTool } from "../tool/define-tool.ts";
+import { canonical, randomId } from "../tool/digest.ts";
 import { logFault } from "../tool/fault.ts";
 import { MINUTE, SECOND } from "../tool/limits.ts";
 import { Halt, type JsonObject, Refusal, type Success, UNAVAILABLE } from "../tool/outcome.ts";
-import { AGAIN, type Again, type Request } from "./call.ts";
+import { AGAIN, type Again, principalOf, type Request } from "./call.ts";
 import { withCapability } from "./capability.ts";
 import { alreadyDone, CHANGED_MEANWHILE, inProgress, outcomeUnknown } from "./failures.ts";
+import type { Permit } from "./fulfil.ts";
 import type { Subject } from "./load.ts";
 import { intentOf, joinTrace, type Slot } from "./look-up.ts";
 import { investigate, receiptOf } from "./recover.ts";
@@ -27,11 +28,7 @@ interface Work {
   operation: Running;
 }
 
-async function commit(
-  { request, tool, operation }: Work,
-  writer: unknown,
-  effect: Effect<unknown>,
-): Promise<Attempted> {
+async function commit({ request, tool, operation }: Work, writer: unknown, effect: Done<unknown>): Promise<Attempted> {
   const { guard, caller } = request.call;
   const { id: operationId, attempt, run } = operation;
   const parsed = tool.output.safeParse(effect.result);
@@ -41,21 +38,29 @@ async function commit(
   }
   const receipt = receiptOf(effect, parsed.data);
   const provided = run.ledgered ? { targets: run.targets, stillEntitled: caller.stillEntitled } : undefined;
-  const committed = await tool.backend.ledger?.commit(
-    writer,
-    { operationId, attempt, provided, receipt, now: Date.now() },
-    guard.env,
-  );
+  const committed = await tool.backend.ledger?.commit(writer, { operationId, attempt, provided, receipt }, guard.env);
   if (committed === "stale") return { as: "released", failure: CHANGED_MEANWHILE };
   return { as: "succeeded", receipt, result: parsed.data };
 }
 
+/** A ledger checks in the change's own transaction. Without one, the best that can be done is to look again, last thing. */
+async function stillAsChecked({ request, tool, subject, operation }: Work): Promise<boolean> {
+  const { guard, caller } = request.call;
+  const { targets } = operation.run;
+  const [now, current = targets] = await Promise.all([
+    guard.authenticate(principalOf(caller)),
+    tool.backend.current?.(subject.context.reader, targets),
+  ]);
+  return canonical(now) === canonical(caller) && sameRevisions(targets, current);
+}
+
 /** `undefined` if it began and then failed in a way that says nothing about its effect. */
-async function tryOnce(work: Work): Promise<Attempted | undefined> {
+async function tryOnce(work: Work, lookAgain: boolean): Promise<Attempted | undefined> {
   const { request, tool, subject, operation } = work;
   const { guard, caller } = request.call;
   let began = false;
   try {
+    if (lookAgain && !(await stillAsChecked(work))) return { as: "released", failure: CHANGED_MEANWHILE };
     return await withCapability(tool.backend.writer(caller.user, guard.env), async (writer) => {
       began = true;
       const info = { id: operation.id, targets: operation.run.targets };
@@ -71,12 +76,12 @@ async function tryOnce(work: Work): Promise<Attempted | undefined> {
 
 async function attempt(work: Work): Promise<Attempted> {
   const { request, tool, operation } = work;
-  const first = await tryOnce(work);
+  const first = await tryOnce(work, !operation.run.ledgered && operation.run.approvedAt !== undefined);
   if (first) return first;
   const found = await investigate(request.call.guard, operation);
   if (found.as !== "unknown" || tool.retry !== "deduplicated" || tool.risk === "DESTRUCTIVE") return found;
   // A refusal of the second try says nothing about the first, so only success settles it.
-  const second = await tryOnce(work);
+  const second = await tryOnce(work, true);
   return second?.as === "succeeded" ? second : found;
 }
 
@@ -89,7 +94,7 @@ function answer({ tool, operation }: Work, ending: Attempted): Success | Again {
     return { code: "OK", result, operationId };
   }
   if (ending.failure === CHANGED_MEANWHILE) return AGAIN;
-  const retried = ending.as === "released" && operation.run.facts.grantId !== undefined && tool.risk !== "DESTRUCTIVE";
+  const retried = ending.as === "released" && operation.run.approvedAt !== undefined && tool.risk !== "DESTRUCTIVE";
   throw new Halt(retried ? inProgress(operationId) : { ...ending.failure, operationId });
 }
 
@@ -98,6 +103,7 @@ export async function execute(
   request: Request,
   tool: WriteTool,
   subject: Subject,
+  { decision, approval }: Permit,
   slot: Slot,
 ): Promise<Success | Again> {
   const { call } = request;
@@ -109,6 +115,9 @@ export async function execute(
     claimId: randomId(),
     user: caller.user,
     targets: subject.targets.map(stateOf),
+    risk: decision.attributes.action.risk,
+    undoes: request.undo ? tool.name : undefined,
+    approvedAt: approval?.at,
     ledgered,
     leaseMs: ledgered ? LEDGERED_LEASE : LEASE,
     facts: call.facts,

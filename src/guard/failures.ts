@@ -1,7 +1,10 @@
 import { approvalPath, type Grant, type Lapse } from "../approval/grant.ts";
-import { LIMITS } from "../tool/limits.ts";
+import type { Verdict } from "../policy/verdict.ts";
+import type { Requirement } from "../tool/define-tool.ts";
+import { LIMITS, MINUTE } from "../tool/limits.ts";
 import type { Failure } from "../tool/outcome.ts";
 import { quote } from "../tool/text.ts";
+import type { UsageRefusal } from "../usage/usage.ts";
 
 // What the guard tells a caller. Each text says what happened and what to do next, since many clients show no more.
 
@@ -43,7 +46,7 @@ export const CHANGED_MEANWHILE: Failure = {
   message: "The target changed while the call was running. Nothing ran. Read it again before you repeat the call.",
 };
 
-export const TOO_MANY_REQUESTS: Failure = {
+const TOO_MANY_REQUESTS: Failure = {
   code: "LIMIT_EXCEEDED",
   reason: "OPEN_REQUESTS",
   message: `This connection already has ${LIMITS.openRequests} open approval requests, which is the limit. Nothing ran. Wait until the person has decided on some, or they have expired.`,
@@ -119,4 +122,60 @@ export function askAgain(operationId: string, lapse?: Lapse): Failure {
   const why = lapse ? LAPSES[lapse] : "This connection has no open request for it.";
   const message = `Nothing ran. ${why} Repeat the original call to get a link for approval.`;
   return { code: "APPROVAL_REQUIRED", message, reason: lapse, operationId };
+}
+
+export const CANCELLED: Failure = {
+  code: "CANCELLED",
+  message: "The operation was cancelled before it started. Nothing ran.",
+};
+
+/** Queued work whose approval no longer covers it. Nobody is there to be asked again. */
+export function lapsedInQueue(lapse: Lapse): Failure {
+  return {
+    code: "CONFLICT",
+    reason: lapse,
+    message: `${LAPSES[lapse]} Nothing ran. Repeat the original call if it is still wanted.`,
+  };
+}
+
+export function requirementsUnmet(unmet: readonly Requirement[]): Failure {
+  const lines = unmet.map(({ missing, next }) => `- ${missing}. Next: ${next}`);
+  return {
+    code: "REQUIREMENTS_UNMET",
+    message: ["Nothing ran, and nobody has been asked yet. Still missing:", ...lines].join("\n"),
+  };
+}
+
+/** A rule's id and condition stay on the server. Only its message is told. */
+export function denied({ message = "Policy does not allow this call." }: Pick<Verdict, "message">): Failure {
+  return { code: "POLICY_DENIED", reason: "POLICY", message: `${message} Nothing ran.` };
+}
+
+export function overLimit(limit: "RECORDS" | "COST", { maxRecords, maxCost }: Verdict): Failure {
+  const why =
+    limit === "RECORDS"
+      ? `Policy allows at most ${maxRecords} targets in one call. Nothing ran. Narrow the selection.`
+      : `Policy allows a cost of at most ${maxCost} for one call, and this one costs more. Nothing ran.`;
+  return { code: "LIMIT_EXCEEDED", reason: limit, message: why };
+}
+
+export function refusedByUsage(refusal: UsageRefusal): Failure {
+  if (refusal.why === "REJECTED") return rejected(refusal.rejection.comment);
+  if (refusal.why !== "QUOTA") return TOO_MANY_REQUESTS;
+  const { calls, minutes, freeAt } = refusal;
+  const when = freeAt ? ` The next call is allowed in ${Math.ceil((freeAt - Date.now()) / MINUTE)} minutes.` : "";
+  const message = `This user's quota of ${calls} calls in ${minutes} minutes is used up. Nothing ran.${when}`;
+  return { code: "LIMIT_EXCEEDED", reason: "QUOTA", message };
+}
+
+/** These three end a call outside its result, which would be wrong for a call about another tool's operation. */
+export function asResult(failure: Failure): Failure {
+  const outside = ["UNAUTHENTICATED", "INSUFFICIENT_SCOPE", "UNKNOWN_TOOL"].includes(failure.code);
+  return outside
+    ? {
+        code: "POLICY_DENIED",
+        reason: failure.code,
+        message: "The tool is no longer open to this connection. Nothing ran.",
+      }
+    : failure;
 }

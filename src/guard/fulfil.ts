@@ -1,51 +1,98 @@
+import type { Ticket } from "../operation/operation.ts";
+import { exceededLimit, needsGrant } from "../policy/verdict.ts";
+import { randomId } from "../tool/digest.ts";
 import { Halt } from "../tool/outcome.ts";
-import { obtainGrant, refuseFor } from "./ask.ts";
+import type { Reservation } from "../usage/reserve.ts";
+import { obtainGrant } from "./ask.ts";
 import { AGAIN, type Again, type Request } from "./call.ts";
 import { type Decision, decideOn } from "./decision.ts";
+import { denied, overLimit, refusedByUsage } from "./failures.ts";
 import type { Subject } from "./load.ts";
 import { intentOf, type Slot } from "./look-up.ts";
+import { standingGroup } from "./proposal.ts";
+import { checkTicket } from "./queued.ts";
 
-/** Leave to run. */
-export interface Permit {
+/** Leave to run, and what gave it. */
+export interface Permit extends Pick<Ticket, "approval" | "standing"> {
+  decision: Decision;
   slot?: Slot;
-  approved: boolean;
 }
 
-/** Counts the operation against the user's allowance. False if it doesn't fit. */
-async function reserve(request: Request, { slot, approved }: Permit): Promise<boolean> {
+type Counted = { standingGrantId?: string } | "does not fit";
+
+/** Counts the call against its quotas and, if it is an agent's write, the allowance. A quota or a rejection stops it. */
+async function count(
+  request: Request,
+  { decision, slot }: Permit,
+  under: Reservation["under"],
+  how: "reserve" | "try" = "reserve",
+): Promise<Counted> {
   const { call, tool, requestHash } = request;
-  if (!slot || tool.risk === "READ" || !call.caller.connection) return true;
-  const refusal = await call.guard.usage(call.caller.user).send({
-    do: "reserve",
-    operationId: intentOf(request, slot).id,
+  const writes = tool.risk !== "READ" && slot;
+  const allowance =
+    writes && call.caller.connection && how === "reserve" ? call.guard.config.policy.settings.allowance : undefined;
+  if (!allowance && decision.quotas.length === 0) return {};
+  const reply = await call.guard.usage(call.caller.user).send({
+    do: how,
+    // Each time a read is answered counts, but the check that follows its approval reads nothing.
+    operationId: writes ? intentOf(request, slot).id : randomId(),
     requestHash,
     cost: tool.cost ?? 0,
-    allowance: call.guard.config.allowance,
-    approved,
+    quotas: decision.quotas,
+    allowance,
+    under: call.caller.connection ? under : "approval",
   });
-  if (refusal && refusal.why !== "ALLOWANCE") throw refuseFor(refusal);
-  return !refusal;
+  if (!reply || "standingGrantId" in reply) return reply ?? {};
+  if (reply.why === "ALLOWANCE" || reply.why === "NO_STANDING_GRANT") return "does not fit";
+  throw new Halt(refusedByUsage(reply));
+}
+
+async function underStandingGrant(request: Request, permit: Permit): Promise<Permit | undefined> {
+  const { call } = request;
+  const group = standingGroup(permit.decision);
+  const clientId = call.caller.connection?.clientId;
+  if (group === undefined || clientId === undefined) return undefined;
+  const counted = await count(request, permit, {
+    tool: call.toolName,
+    group,
+    clientId,
+    policyVersion: permit.decision.policyVersion,
+  });
+  if (counted === "does not fit" || !counted.standingGrantId) return undefined;
+  Object.assign(call.facts, { grantId: counted.standingGrantId, standing: true });
+  return { ...permit, standing: { grantId: counted.standingGrantId, group } };
+}
+
+async function withApproval(request: Request, subject: Subject, unapproved: Permit): Promise<Permit | Again> {
+  // Nobody is asked to approve what a quota would refuse.
+  await count(request, unapproved, "approval", "try");
+  const permit = await obtainGrant(request, subject, unapproved.decision, unapproved.slot);
+  const onlyChecking = request.tool.risk === "READ" && request.call.stored?.to === "start";
+  if (permit !== AGAIN && !onlyChecking) await count(request, permit, "approval");
+  return permit;
 }
 
 /** Meets each of the decision's obligations, or stops the call. */
-export async function fulfil(
-  request: Request,
-  subject: Subject,
-  decision: Decision,
-  slot: Slot | undefined,
-): Promise<Permit | Again> {
-  if (decision.effect === "DENY") {
-    const message = "Policy allows this for one target at a time. Nothing ran. Make one call for each.";
-    throw new Halt({ code: "POLICY_DENIED", reason: decision.reason, message });
+export async function fulfil(request: Request, subject: Subject, permit: Permit): Promise<Permit | Again> {
+  const { decision, slot } = permit;
+  const { object, action, environment } = decision.attributes;
+  if (decision.effect === "DENY") throw new Halt(denied(decision));
+  const exceeded = exceededLimit(decision, object.records, action.cost);
+  if (exceeded) throw new Halt(overLimit(exceeded, decision));
+
+  const operation = slot?.view.operation;
+  if (operation?.status === "queued") {
+    await checkTicket(request, subject, decision, operation.ticket);
+    await count(request, permit, "approval");
+    return { ...permit, approval: operation.ticket.approval };
   }
-  // What a person approved runs only as they saw it, even if it would now need no approval.
-  if (decision.effect === "ALLOW" && !request.call.stored) {
-    const permit = { slot, approved: false };
-    return (await reserve(request, permit)) ? permit : fulfil(request, subject, decideOn(request, subject, true), slot);
-  }
-  const granted = await obtainGrant(request, subject, decision, slot);
-  if (granted === AGAIN) return AGAIN;
-  const permit = { slot: granted, approved: true };
-  await reserve(request, permit);
-  return permit;
+  // What a person was shown runs only as they approved it, even if it would now need no approval.
+  if (request.call.stored || request.selection) return withApproval(request, subject, permit);
+  if (needsGrant(decision.effect))
+    return (await underStandingGrant(request, permit)) ?? withApproval(request, subject, permit);
+
+  // Only shadow mode lets a call that is over the allowance get this far.
+  if ((await count(request, permit, environment.overAllowance ? "waiver" : "allowance")) !== "does not fit")
+    return permit;
+  return fulfil(request, subject, { slot, decision: await decideOn(request, subject, true) });
 }

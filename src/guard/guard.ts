@@ -9,10 +9,10 @@ import { type KeyedHash, keyedHash } from "../tool/digest.ts";
 import type { Env } from "../tool/env.ts";
 import { SetupError } from "../tool/outcome.ts";
 import type { Entry, Registry } from "../tool/registry.ts";
-import type { Allowance } from "../usage/machine.ts";
 import { type UsageClient, usageClient } from "../usage/usage-object.ts";
 import { type Allowlist, parseAllowlist, withBuiltins } from "./allowlist.ts";
 import type { Builtin } from "./call.ts";
+import { Policies, type PolicyConfig } from "./policies.ts";
 import { readSettings, requireBindings, requireSecret, type Settings } from "./settings.ts";
 
 export interface GuardConfig {
@@ -20,7 +20,7 @@ export interface GuardConfig {
   registry: Registry;
   builtins: ReadonlyMap<string, Builtin>;
   authenticate: Authenticate;
-  allowance: Allowance;
+  policy: PolicyConfig;
 }
 
 export type Owner = Pick<User, "id" | "tenantId">;
@@ -31,6 +31,7 @@ export class Guard {
   readonly env: Env;
   readonly settings: Settings;
   readonly hash: KeyedHash;
+  readonly policies: Policies;
   readonly #allowlist: Allowlist;
 
   constructor(config: GuardConfig, env: Env) {
@@ -39,6 +40,7 @@ export class Guard {
     this.env = env;
     this.settings = readSettings(env);
     this.hash = keyedHash(requireSecret(this.settings));
+    this.policies = new Policies(config.policy, env.GOPPI_DB);
     this.#allowlist = this.#readAllowlist();
   }
 

@@ -1,10 +1,11 @@
+import { snapshotOf } from "../approval/grant.ts";
 import { type Target, targetKey } from "../tool/backend.ts";
 import type { Context } from "../tool/define-tool.ts";
 import { LIMITS } from "../tool/limits.ts";
 import { Halt, type JsonObject, NOT_FOUND } from "../tool/outcome.ts";
 import { higher, SENSITIVITIES, type Sensitivity } from "../tool/risk.ts";
 import type { Request } from "./call.ts";
-import { FORBIDDEN, TOO_MANY_TARGETS } from "./failures.ts";
+import { FORBIDDEN, requirementsUnmet, TOO_MANY_TARGETS } from "./failures.ts";
 
 /** What a call is about, as loaded just now. */
 export interface Subject {
@@ -16,9 +17,18 @@ export interface Subject {
   sensitivity: Sensitivity;
 }
 
-export function emptySubject({ call, input }: Request, reader: unknown): Subject {
+export function emptySubject({ call, input, selection }: Request, reader: unknown): Subject {
   const { user, connection } = call.caller;
-  const context = { input, reader, user, connection, now: Date.now(), loaded: undefined };
+  const context = {
+    input,
+    reader,
+    user,
+    connection,
+    now: Date.now(),
+    origin: call.origin,
+    snapshot: selection && snapshotOf(selection),
+    loaded: undefined,
+  };
   return { context, targets: [], records: [], sensitivity: "PUBLIC" };
 }
 
@@ -55,4 +65,11 @@ export async function loadPermitted(request: Request, reader: unknown): Promise<
   if (tool.load && tool.visible && !(await tool.authorize?.(subject.context))) throw new Halt(FORBIDDEN);
   if (subject.records.length > LIMITS.batchTargets) throw new Halt(TOO_MANY_TARGETS);
   return subject;
+}
+
+/** Stops the call if the target's state forbids it, or something is still missing. */
+export async function checkRequirements({ tool }: Request, { context }: Subject): Promise<void> {
+  await tool.check?.(context);
+  const unmet = await tool.requirements?.(context);
+  if (unmet?.length) throw new Halt(requirementsUnmet(unmet));
 }

@@ -1,5 +1,13 @@
+import { type Grant, isOpen } from "../approval/grant.ts";
 import type { KeyClient } from "../operation/client.ts";
-import { type Intent, isLive, type Operation, operationId, parseOperationId } from "../operation/operation.ts";
+import {
+  type Intent,
+  isLive,
+  isWaiting,
+  type Operation,
+  operationId,
+  parseOperationId,
+} from "../operation/operation.ts";
 import type { KeyView } from "../operation/operation-object.ts";
 import { Halt } from "../tool/outcome.ts";
 import type { Call, Request } from "./call.ts";
@@ -29,9 +37,10 @@ export async function slotsByKey({ guard, caller }: Call, idempotencyKey: string
 }
 
 /** Where a call without a key lives. So does every approval, which is how all keys get the same link. */
-export async function derivedSlot({ call, requestHash }: Request): Promise<Slot> {
+export async function derivedSlot({ call, requestHash, undo }: Request): Promise<Slot> {
   const key = call.guard.key(call.caller.user, requestHash);
-  return { key, view: await key.look(), named: false };
+  // An undo is keyed by the operation that it reverses, so it never runs twice.
+  return { key, view: await key.look(), named: undo === true };
 }
 
 /** Finds the call's slot. A read has none unless it turns out to need approval. */
@@ -51,6 +60,19 @@ export async function lookUp(request: Request): Promise<Slot | undefined> {
   return slot;
 }
 
+/** The id of this connection's latest grant for the operation that waits in the slot. */
+export function grantIdIn({ caller }: Call, slot: Slot | undefined): string | undefined {
+  const operation = slot?.view.operation;
+  return operation?.status === "awaiting" && caller.connection ? operation.grants[caller.connection.id] : undefined;
+}
+
+/** A batch that has an open grant is loaded from that grant's snapshot, and not selected again. */
+export async function selectionIn(call: Call, slot: Slot | undefined): Promise<Grant | undefined> {
+  const grantId = grantIdIn(call, slot);
+  const grant = grantId === undefined ? undefined : await call.guard.grant(grantId);
+  return grant && isOpen(grant, Date.now()) ? grant : undefined;
+}
+
 /** Puts the call on its operation's trace. */
 export function joinTrace({ facts }: Call, { id, traceId }: Pick<Operation, "id" | "traceId">): void {
   facts.operationId = id;
@@ -58,12 +80,12 @@ export function joinTrace({ facts }: Call, { id, traceId }: Pick<Operation, "id"
 }
 
 /** The operation that waits in the slot, or else the one that this call would start there. */
-export function intentOf({ call, tool, args, requestHash }: Request, { key, view }: Slot): Intent {
+export function intentOf({ call, args, requestHash }: Request, { key, view }: Slot): Intent {
   const { id, traceId } =
-    view.operation?.status === "awaiting"
+    view.operation && isWaiting(view.operation)
       ? view.operation
       : { id: operationId(key.keyHash, view.nonce), traceId: call.facts.traceId };
-  return { id, tool: tool.name, args, requestHash, traceId };
+  return { id, tool: call.toolName, args, requestHash, traceId };
 }
 
 /** Whether a duplicate has acted since the call looked. If so, its result is this call's too. */

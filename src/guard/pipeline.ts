@@ -1,14 +1,25 @@
+import { isBatch } from "../tool/define-tool.ts";
 import { logFault } from "../tool/fault.ts";
-import { Halt, type Outcome, UNAVAILABLE } from "../tool/outcome.ts";
+import { Halt, type Outcome, type Success, UNAVAILABLE } from "../tool/outcome.ts";
 import { admit, limitRate, reauthenticate } from "./admit.ts";
-import { AGAIN, type Again, type Call, type CallInit, newCall, type Request, type Scene } from "./call.ts";
+import {
+  AGAIN,
+  type Again,
+  type Call,
+  type CallInit,
+  isUnattended,
+  newCall,
+  type Request,
+  type Scene,
+} from "./call.ts";
 import { withCapability } from "./capability.ts";
 import { decideOn } from "./decision.ts";
 import { execute } from "./execute.ts";
 import { CHANGED_MEANWHILE, inProgress } from "./failures.ts";
-import { fulfil } from "./fulfil.ts";
-import { loadPermitted, type Subject } from "./load.ts";
-import { lookUp, overtaken } from "./look-up.ts";
+import { fulfil, type Permit } from "./fulfil.ts";
+import { checkRequirements, loadPermitted, type Subject } from "./load.ts";
+import { lookUp, overtaken, type Slot, selectionIn } from "./look-up.ts";
+import { enqueue } from "./queued.ts";
 import { record } from "./record.ts";
 import { replay } from "./replay.ts";
 import { shape } from "./shape.ts";
@@ -42,18 +53,18 @@ async function rounds(call: Call): Promise<Outcome> {
   if (!call.stored) await limitRate(call);
   for (let round = 0; round < MAX_ROUNDS; round++) {
     // 2. Allowlist, read-only mode, emergency stop, scopes.
-    const entry = admit(call);
+    const entry = admit(call, call.toolName);
     // 3. Validate the input.
-    const request = validate(call, entry);
+    const valid = validate(call, entry);
 
-    const builtin = call.guard.config.builtins.get(entry.tool.name);
-    if (builtin) return builtin.run(request);
-    const reader = entry.tool.backend.reader(call.caller.user, call.guard.env);
+    const request = (await call.guard.config.builtins.get(call.toolName)?.run(valid)) ?? valid;
+    if ("code" in request) return request;
+    const reader = request.tool.backend.reader(call.caller.user, call.guard.env);
     const outcome = await withCapability(reader, (built) => guarded(request, built));
     if (outcome !== AGAIN) return outcome;
 
     call.recorded = false;
-    call.facts.grantId = undefined;
+    call.facts.grantId = call.facts.standing = undefined;
     // 1. Authenticate: live connection, current membership and roles.
     call.caller = await reauthenticate(call);
   }
@@ -61,10 +72,9 @@ async function rounds(call: Call): Promise<Outcome> {
 }
 
 async function guarded(request: Request, reader: unknown): Promise<Outcome | Again> {
-  const { tool, call } = request;
-
   // 4. Look the operation up. A finished one replays. Steps 5 and 6 go to storage at the same time, to save a trip.
-  const [lookedUp, loaded] = await Promise.allSettled([lookUp(request), loadAndCheck(request, reader)]);
+  const lookingUp = lookUp(request);
+  const [lookedUp, loaded] = await Promise.allSettled([lookingUp, loadAndCheck(request, reader, lookingUp)]);
   if (lookedUp.status === "rejected") throw lookedUp.reason;
   const slot = lookedUp.value;
   const replayed = slot && (await replay(request, reader, slot));
@@ -76,29 +86,36 @@ async function guarded(request: Request, reader: unknown): Promise<Outcome | Aga
   const subject = loaded.value;
 
   // 6. Decide.
-  const decision = decideOn(request, subject);
-  // 7. Fulfil every obligation: open an approval request and stop, or consume the grant.
-  const permit = await fulfil(request, subject, decision, slot);
+  const decision = await decideOn(request, subject);
+  // 7. Fulfil every obligation: check limits, count, and consume the grant, or open an approval request and stop.
+  const permit = await fulfil(request, subject, { decision, slot });
   if (permit === AGAIN) return AGAIN;
-
   // 8. Read. Or record the intent, execute, and record the outcome.
-  if (tool.risk === "READ") {
-    // An approved read stores no body, so there is nothing to do until the agent comes for it.
-    const result = call.stored?.to === "start" ? {} : tool.output.parse(await tool.execute(subject.context));
-    return shape(request, { code: "OK", result });
-  }
-  if (!permit.slot) throw new TypeError("A write has no operation.");
-  const done = await execute(request, tool, subject, permit.slot);
+  const done = await act(request, subject, permit);
   // 9. Mask the output.
-  return done === AGAIN ? AGAIN : shape(request, done);
+  return done === AGAIN ? AGAIN : shape(request, permit.decision, done);
 }
 
-async function loadAndCheck(request: Request, reader: unknown): Promise<Subject> {
+async function loadAndCheck(request: Request, reader: unknown, lookingUp: Promise<Slot | undefined>): Promise<Subject> {
+  if (isBatch(request.tool)) request.selection = await selectionIn(request.call, await lookingUp);
   // 5. Load the targets; check ownership and permission.
   const subject = await loadPermitted(request, reader);
   // 6. Unmet requirements.
-  await request.tool.check?.(subject.context);
+  await checkRequirements(request, subject);
   return subject;
+}
+
+async function act(request: Request, subject: Subject, permit: Permit): Promise<Success | Again> {
+  const { tool, call } = request;
+  if (tool.risk === "READ") {
+    // An approved read stores no body, so there is nothing to do until the agent comes for it.
+    return { code: "OK", result: isUnattended(call) ? {} : tool.output.parse(await tool.execute(subject.context)) };
+  }
+  const { slot } = permit;
+  if (!slot) throw new TypeError("A write has no operation.");
+  return tool.queued && call.stored?.to !== "run"
+    ? enqueue(request, permit, slot)
+    : execute(request, tool, subject, permit, slot);
 }
 
 /** A slow write goes on in the background, while the caller is told how to follow it. */

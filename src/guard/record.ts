@@ -1,23 +1,42 @@
-import { type AuditEvent, sendEvents } from "../audit/event.ts";
+import { type AuditEvent, type EventFacts, sendEvents } from "../audit/event.ts";
+import type { Principal } from "../tenant/entitlement.ts";
 import { orderedId } from "../tool/digest.ts";
 import { logFault } from "../tool/fault.ts";
 import { type Outcome, UNAVAILABLE } from "../tool/outcome.ts";
-import type { Call } from "./call.ts";
-import { alreadyDone } from "./failures.ts";
+import { withinRate } from "./admit.ts";
+import { type Call, firstFacts, isUnattended } from "./call.ts";
+import { alreadyDone, UNAUTHENTICATED } from "./failures.ts";
+import type { Guard } from "./guard.ts";
 
-/** Audits the call. Data leaves only once the Queue has accepted the event that says so. */
-export async function record(call: Call, outcome: Outcome): Promise<Outcome> {
-  // The grant and the operation record what becomes of an approval.
-  if (call.recorded || call.stored?.to === "start") return outcome;
+function eventOf(facts: EventFacts, { code, reason, replayed }: Outcome): AuditEvent {
   const at = Date.now();
-  const { code, reason, replayed } = outcome;
-  const event: AuditEvent = { id: orderedId(at), at, type: "call", outcome: code, reason, replayed, ...call.facts };
+  return { id: orderedId(at), at, type: "call", outcome: code, reason, replayed, ...facts };
+}
+
+/** Audits the call. Data leaves only once the Queue has accepted its event and, if it is secret, that is remembered. */
+export async function record(call: Call, outcome: Outcome): Promise<Outcome> {
+  // The grant and the operation record what becomes of an approval or a job.
+  if (isUnattended(call)) return outcome;
+  const { guard, caller, discloses: sensitivity } = call;
   try {
-    await sendEvents(call.guard.env.GOPPI_AUDIT, [event]);
+    await Promise.all([
+      !call.recorded && sendEvents(guard.env.GOPPI_AUDIT, [eventOf(call.facts, outcome)]),
+      sensitivity && guard.usage(caller.user).send({ do: "remember", sensitivity }),
+    ]);
     return outcome;
   } catch (error) {
     logFault("auditing a call", error);
     if (outcome.code !== "OK") return outcome;
-    return outcome.replayed && outcome.operationId ? alreadyDone(outcome.operationId) : UNAVAILABLE;
+    return outcome.operationId ? alreadyDone(outcome.operationId) : UNAVAILABLE;
+  }
+}
+
+/** Audits a call whose connection or membership has ended. A token that has lost its rights can't flood the log. */
+export async function recordUnauthenticated(guard: Guard, principal: Principal, toolName: string): Promise<void> {
+  try {
+    if (!(await withinRate(guard, principal))) return;
+    await sendEvents(guard.env.GOPPI_AUDIT, [eventOf(firstFacts(guard, principal, toolName), UNAUTHENTICATED)]);
+  } catch (error) {
+    logFault("auditing a call", error);
   }
 }

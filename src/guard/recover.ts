@@ -1,7 +1,7 @@
 import type { KeyClient } from "../operation/client.ts";
 import type { Ending, Running, Unknown } from "../operation/operation.ts";
 import { type Receipt, stateOf } from "../tool/backend.ts";
-import type { Effect, Tool } from "../tool/define-tool.ts";
+import type { Done, Tool } from "../tool/define-tool.ts";
 import { logFault } from "../tool/fault.ts";
 import { LEDGER_RETENTION, LIMITS } from "../tool/limits.ts";
 import { type JsonObject, UNAVAILABLE } from "../tool/outcome.ts";
@@ -9,13 +9,13 @@ import { withCapability } from "./capability.ts";
 import type { Guard } from "./guard.ts";
 import { settle } from "./settle.ts";
 
-export function receiptOf({ left }: Effect<unknown>, result: JsonObject | undefined): Receipt {
+export function receiptOf({ left }: Done<unknown>, result: JsonObject | undefined): Receipt {
   const fits = result !== undefined && Buffer.byteLength(JSON.stringify(result)) <= LIMITS.storedResultBytes;
-  return { result: fits ? result : undefined, left: left.map(stateOf) };
+  return { result: fits ? result : undefined, left: left.map(stateOf), at: Date.now() };
 }
 
 async function reconcile(guard: Guard, tool: Tool, { id, args, run }: Running | Unknown): Promise<Receipt | undefined> {
-  if (!tool.reconcile) return undefined;
+  if (!tool.reconcile || run.undoes) return undefined;
   const { user, targets } = run;
   try {
     const effect = await withCapability(tool.backend.reader(user, guard.env), (reader) =>
@@ -30,7 +30,7 @@ async function reconcile(guard: Guard, tool: Tool, { id, args, run }: Running | 
 
 /** Finds out what became of an attempt that failed or went silent. It never runs the tool. */
 export async function investigate(guard: Guard, operation: Running | Unknown): Promise<Ending> {
-  const tool = guard.config.registry.get(operation.tool)?.tool;
+  const tool = guard.config.registry.get(operation.run.undoes ?? operation.tool)?.tool;
   if (!tool) return { as: "unknown" };
   const { ledger } = tool.backend;
   const attempt = { operationId: operation.id, attempt: operation.attempt };

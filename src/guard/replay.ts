@@ -1,12 +1,15 @@
-import type { Running, Succeeded, Unknown } from "../operation/operation.ts";
-import { type TargetState, targetKey } from "../tool/backend.ts";
+import type { Queued, Running, Succeeded, Unknown } from "../operation/operation.ts";
+import { needsStepUpToSee } from "../policy/defaults.ts";
+import { sameRevisions, type TargetState } from "../tool/backend.ts";
+import { isBatch } from "../tool/define-tool.ts";
 import { MINUTE } from "../tool/limits.ts";
 import { Halt, type Success } from "../tool/outcome.ts";
-import { AGAIN, type Again, type Call, type Request } from "./call.ts";
+import { AGAIN, type Again, type Call, isUnattended, type Request } from "./call.ts";
 import { decideOn } from "./decision.ts";
 import { alreadyDone, inProgress, outcomeUnknown } from "./failures.ts";
 import { emptySubject, loadVisible, type Subject } from "./load.ts";
 import { joinTrace, type Slot } from "./look-up.ts";
+import { INLINE_WAIT } from "./queued.ts";
 import { recover } from "./recover.ts";
 import { shape } from "./shape.ts";
 
@@ -17,18 +20,20 @@ const DERIVED_WINDOW = 10 * MINUTE;
 export async function awaitEnd(
   call: Call,
   { key, view }: Slot,
-  operation: Running | Unknown,
+  operation: Queued | Running | Unknown,
   until: number,
 ): Promise<void> {
-  if (await recover(call.guard, key, operation)) return;
+  if (operation.status !== "queued" && (await recover(call.guard, key, operation))) return;
   if (operation.status === "unknown") throw new Halt(outcomeUnknown(operation.id));
   const now = Date.now();
   if (now >= until) throw new Halt(inProgress(operation.id));
-  await key.watch(view.version, Math.min(until, operation.leaseUntil) - now);
+  await key.watch(view.version, Math.min(until, operation.status === "running" ? operation.leaseUntil : until) - now);
 }
 
 /** Loads afresh: what the call loaded before it saw the operation may be older than the operation. */
 function reload(request: Request, reader: unknown): Promise<Subject | undefined> {
+  // A batch's result is only counts, and selecting again would find other targets.
+  if (isBatch(request.tool)) return Promise.resolve(emptySubject(request, reader));
   return loadVisible(request, reader).catch((error) => {
     if (error instanceof Halt) return undefined;
     throw error;
@@ -46,10 +51,7 @@ async function stillHolds(
     (await tool.backend.current?.(reader, left)) ??
     subject?.targets ??
     left.map((target) => ({ ...target, revision: null }));
-  const revisions = new Map(found.map((target) => [targetKey(target), target.revision]));
-  return left.every(
-    (target) => !revisions.has(targetKey(target)) || revisions.get(targetKey(target)) === target.revision,
-  );
+  return sameRevisions(left, found, true);
 }
 
 function noticeFor(operation: Succeeded, holds: boolean): string {
@@ -69,13 +71,16 @@ async function storedResult(
   const subject =
     visible ?? (left.some(({ revision }) => revision === null) ? emptySubject(request, reader) : undefined);
   if (!result || !subject) throw new Halt(alreadyDone(operation.id));
-  const decision = decideOn(request, subject);
+  const decision = await decideOn(request, subject);
   const { connection } = call.caller;
-  const unapproved = subject.sensitivity === "RESTRICTED" && connection && connection.id !== operation.connectionId;
+  const unapproved =
+    needsStepUpToSee(tool, subject, call.guard.config.policy.settings) &&
+    connection &&
+    connection.id !== operation.connectionId;
   const shown =
     decision.effect !== "DENY" && !unapproved && (await tool.resultVisible?.({ ...subject.context, result })) !== false;
   if (!shown) throw new Halt(alreadyDone(operation.id));
-  return shape(request, { code: "OK", result, operationId: operation.id, replayed: true });
+  return shape(request, decision, { code: "OK", result, operationId: operation.id, replayed: true });
 }
 
 async function replayFinished(
@@ -88,14 +93,14 @@ async function replayFinished(
   const connectionId = call.caller.connection?.id;
   const untold = connectionId !== undefined && operation.untold.includes(connectionId);
   const pinned = slot.named || untold || call.joined === operation.id;
-  if (!pinned && Date.now() >= operation.changedAt + DERIVED_WINDOW) return undefined;
+  const selectedNothing = isBatch(tool) && operation.receipt.left.length === 0;
+  if (!pinned && (selectedNothing || Date.now() >= operation.changedAt + DERIVED_WINDOW)) return undefined;
   const subject = await reload(request, reader);
   const holds = await stillHolds(request, reader, subject, operation.receipt.left);
   // A duplicate must never claim a state that no longer holds, unless running it again would send or cost twice.
   if (!pinned && !holds && !tool.external && !tool.cost) return undefined;
   joinTrace(call, operation);
-  if (untold && call.stored?.to !== "start")
-    await slot.key.send({ do: "tell", operationId: operation.id, connectionId });
+  if (untold && !isUnattended(call)) await slot.key.send({ do: "tell", operationId: operation.id, connectionId });
   return { ...(await storedResult(request, reader, subject, operation)), notice: noticeFor(operation, holds) };
 }
 
@@ -104,11 +109,13 @@ export async function replay(request: Request, reader: unknown, slot: Slot): Pro
   const { call } = request;
   const { operation } = slot.view;
   if (operation?.status === "succeeded") return replayFinished(request, reader, slot, operation);
-  if (operation?.status !== "running" && operation?.status !== "unknown") return undefined;
+  if (!operation || !("nudgeAt" in operation)) return undefined;
   joinTrace(call, operation);
-  if (operation.status === "running" && Date.now() < operation.leaseUntil) call.joined = operation.id;
+  const queued = operation.status === "queued";
+  if (queued && call.stored?.to === "run") return undefined;
+  if (queued || (operation.status === "running" && Date.now() < operation.leaseUntil)) call.joined = operation.id;
   // "Nothing ran" would be untrue here: the duplicate may have.
-  await awaitEnd(call, slot, operation, call.deadline).catch((error) => {
+  await awaitEnd(call, slot, operation, queued ? call.startedAt + INLINE_WAIT : call.deadline).catch((error) => {
     throw error instanceof Halt ? error : new Halt(outcomeUnknown(operation.id));
   });
   return AGAIN;

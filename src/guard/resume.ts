@@ -1,19 +1,12 @@
-import { type Grant, isOpen, STEP_UP_WINDOW } from "../approval/grant.ts";
-import type { Operation } from "../operation/operation.ts";
+import { type Grant, isOpen } from "../approval/grant.ts";
+import type { Operation, Queued } from "../operation/operation.ts";
 import type { Failure, FailureCode } from "../tool/outcome.ts";
 import type { Scene } from "./call.ts";
 import { UNAUTHENTICATED } from "./failures.ts";
 import type { Guard } from "./guard.ts";
-import { slotById } from "./look-up.ts";
+import { type Slot, slotById } from "./look-up.ts";
 import { runCall } from "./pipeline.ts";
-import { closeRejected, ownerOf } from "./settle.ts";
-
-/** The signed-in person on goppi's page. */
-export interface Approver {
-  userId: string;
-  /** When they last proved who they are. */
-  authTime: number;
-}
+import { cancel, ownerOf } from "./settle.ts";
 
 /** After these the approval stands: the operation ran, is running, or can be started again. */
 const NOT_REFUSED: readonly FailureCode[] = [
@@ -23,10 +16,6 @@ const NOT_REFUSED: readonly FailureCode[] = [
   "ALREADY_DONE",
   "APPROVAL_REQUIRED",
 ];
-
-export function hasSteppedUp({ authTime }: Approver, now: number): boolean {
-  return now - authTime <= STEP_UP_WINDOW;
-}
 
 export async function operationOf(guard: Guard, grant: Grant): Promise<Operation | undefined> {
   return (await slotById(guard, ownerOf(grant), grant.request.operationId))?.view.operation;
@@ -51,7 +40,7 @@ async function voidGrant(guard: Guard, grant: Grant, failure: Failure): Promise<
 /** Starts an approved operation through the pipeline, as the agent that asked. That repeats every check. */
 export async function start(guard: Guard, ctx: Scene["ctx"], grant: Grant, by: "person" | "recovery"): Promise<void> {
   if (!("approval" in grant.state) || !isOpen(grant, Date.now())) return;
-  const { id, userId, tenantId, connection, operationId, origin } = grant.request;
+  const { id, userId, tenantId, connection, operationId, origin, delegation } = grant.request;
   const operation = await operationOf(guard, grant);
   if (operation?.status === "running") return;
   if (operation?.status !== "awaiting" || operation.grants[connection.id] !== id) {
@@ -65,7 +54,7 @@ export async function start(guard: Guard, ctx: Scene["ctx"], grant: Grant, by: "
   const { tool: toolName, args } = operation;
   const outcome = await runCall(
     { guard, ctx, origin },
-    { caller, toolName, args, stored: { operationId, to: "start" } },
+    { caller, toolName, args, delegation, stored: { operationId, to: "start" } },
   );
   if (outcome.code !== "OK") {
     if (!NOT_REFUSED.includes(outcome.code)) await voidGrant(guard, grant, outcome);
@@ -75,29 +64,17 @@ export async function start(guard: Guard, ctx: Scene["ctx"], grant: Grant, by: "
   }
 }
 
-/** Approve means it happens. `fingerprint` is the one that the person was shown. */
-export async function approve(
-  { guard, ctx }: Scene,
-  approver: Approver,
-  grantId: string,
-  fingerprint: string,
-): Promise<void> {
-  const { userId } = approver;
-  const grant = await guard.grant(grantId, {
-    do: "approve",
-    userId,
-    fingerprint,
-    stepUp: hasSteppedUp(approver, Date.now()),
-  });
-  if (!grant || grant.state.status === "pending" || grant.request.userId !== userId) return;
-  await Promise.all([
-    guard.usage(ownerOf(grant)).send({ do: "close", grantIds: [grantId] }),
-    start(guard, ctx, grant, "person"),
-  ]);
-}
-
-export async function reject(guard: Guard, { userId }: Approver, grantId: string, comment?: string): Promise<void> {
-  const before = await guard.grant(grantId);
-  const grant = before?.state.status === "pending" && (await guard.grant(grantId, { do: "reject", userId, comment }));
-  if (grant && grant.state.status === "rejected") await closeRejected(guard, grant);
+/** Runs queued work through the pipeline, as the caller who left it. A refusal ends it; a fault leaves it queued. */
+export async function runQueued(guard: Guard, ctx: Scene["ctx"], { key }: Slot, operation: Queued): Promise<void> {
+  const { id: operationId, tool: toolName, args, ticket } = operation;
+  const { user, connection, origin, delegation, authTime, facts } = ticket;
+  const caller = await guard.authenticate({ userId: user.id, tenantId: user.tenantId, connection });
+  const outcome = caller
+    ? await runCall(
+        { guard, ctx, origin },
+        { caller, toolName, args, delegation, authTime, stored: { operationId, to: "run" } },
+      )
+    : UNAUTHENTICATED;
+  if (outcome.code !== "OK" && !NOT_REFUSED.includes(outcome.code))
+    await cancel(guard, user, key, operationId, outcome, facts);
 }

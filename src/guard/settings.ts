@@ -25,6 +25,7 @@ const variables = z.object({
   /** Parsed with the allowlist, since a broken one enables nothing rather than stopping the Worker. */
   GOPPI_TOOLS: z.unknown().optional(),
   GOPPI_READ_ONLY: flag,
+  GOPPI_STOP: flag,
   GOPPI_LOCAL: flag,
   GOPPI_EPOCH: word.default("0"),
   GOPPI_SECRET: z.string().min(32, "must be at least 32 characters").optional(),

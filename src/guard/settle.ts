@@ -1,7 +1,7 @@
 import type { Grant } from "../approval/grant.ts";
 import type { EventFacts } from "../audit/event.ts";
 import type { KeyClient } from "../operation/client.ts";
-import type { Ending, Operation, Running, Unknown } from "../operation/operation.ts";
+import { type Ending, isWaiting, type Operation, type Running, type Unknown } from "../operation/operation.ts";
 import { addUnsettled, removeUnsettled } from "../operation/unsettled.ts";
 import { logFault } from "../tool/fault.ts";
 import type { Failure } from "../tool/outcome.ts";
@@ -13,7 +13,7 @@ export function ownerOf({ request }: Grant): Owner {
 }
 
 /** The first to run closes the others. */
-async function closeGrants(guard: Guard, owner: Owner, operation: Operation): Promise<void> {
+export async function closeGrants(guard: Guard, owner: Owner, operation: Operation): Promise<void> {
   const grantIds = Object.values(operation.grants);
   if (grantIds.length === 0) return;
   await Promise.all([
@@ -43,7 +43,7 @@ export async function settle(
   await Promise.all([
     listed && ended.status !== "unknown" && removeUnsettled(db, user.tenantId, operationId),
     ended.status === "failed" && guard.usage(user).send({ do: "release", operationId }),
-    ended.status !== "awaiting" && closeGrants(guard, user, ended),
+    !isWaiting(ended) && closeGrants(guard, user, ended),
   ]).catch((error) => logFault("tidying up after an operation", error));
 }
 

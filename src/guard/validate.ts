@@ -1,18 +1,22 @@
-import type * as z from "zod";
+import * as z from "zod";
 import { canonical } from "../tool/digest.ts";
-import { Halt } from "../tool/outcome.ts";
+import { Halt, type JsonObject } from "../tool/outcome.ts";
 import { type Entry, idempotencyKey as keySchema } from "../tool/registry.ts";
 import { quote, reveal } from "../tool/text.ts";
 import type { Call, Request } from "./call.ts";
 
 const MAX_ISSUES = 5;
 
+const party = z.string().max(200).default("");
+const chain = z.strictObject({ initiator: party, executor: party, depth: z.int().min(1).max(1000) }).optional();
+
 function invalid(why: string): Halt {
   return new Halt({ code: "INVALID_INPUT", message: `${why}. Nothing ran. Correct the arguments and call again.` });
 }
 
 function describe(issue: z.core.$ZodIssue, root: string): string {
-  const field = reveal(issue.path.join(".").slice(0, 100)) || root;
+  const path = reveal(issue.path.join(".").slice(0, 100));
+  const field = root === "arguments" ? path || root : [root, path].filter(Boolean).join(".");
   if (issue.code !== "unrecognized_keys") return `${field}: ${issue.message}`;
   return `${field}: unknown ${issue.keys
     .slice(0, MAX_ISSUES)
@@ -31,6 +35,13 @@ function parse<Value>(schema: z.ZodType<Value>, value: unknown, root: string): V
   );
 }
 
+function argumentsOf({ args = {} }: Call): JsonObject {
+  if (typeof args !== "object" || args === null || Array.isArray(args)) throw invalid("arguments: expected an object");
+  // zod passes over this one key in silence.
+  if (Object.hasOwn(args, "__proto__")) throw invalid('arguments: unknown "__proto__"');
+  return { ...args };
+}
+
 function canonicalInput(input: unknown): string {
   try {
     return canonical(input);
@@ -41,12 +52,21 @@ function canonicalInput(input: unknown): string {
 
 export function validate(call: Call, entry: Entry): Request {
   const { tool } = entry;
-  const { idempotencyKey: key, ...rest } = call.args;
-  const keyed = tool.risk !== "READ" && !call.guard.config.builtins.has(tool.name);
-  const args = keyed ? rest : call.args;
+  const sent = argumentsOf(call);
+  const { idempotencyKey: key, ...rest } = sent;
+  const keyed = tool.risk !== "READ";
+  const args = keyed ? rest : sent;
   const idempotencyKey = keyed ? parse(keySchema, key, "idempotencyKey") : undefined;
   const input = parse(tool.input, args, "arguments");
   const requestHash = call.guard.hash("request", `${call.facts.tenantId}\n${tool.name}\n${canonicalInput(input)}`);
   call.facts.requestHash = requestHash;
-  return { ...entry, call, args, input, requestHash, idempotencyKey };
+  const delegation = parse(chain, call.delegation, '_meta["goppi/delegation"]');
+  if (delegation) {
+    const [initiatorHash, executorHash] = [
+      call.guard.hash("party", delegation.initiator),
+      call.guard.hash("party", delegation.executor),
+    ];
+    call.facts.delegation = { depth: delegation.depth, initiatorHash, executorHash };
+  }
+  return { ...entry, call, args, input, requestHash, idempotencyKey, delegation };
 }

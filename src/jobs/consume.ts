@@ -5,13 +5,13 @@ import { appendEvents } from "../audit/log.ts";
 import type { Guard } from "../guard/guard.ts";
 import { slotById } from "../guard/look-up.ts";
 import { recover } from "../guard/recover.ts";
-import { start } from "../guard/resume.ts";
-import type { RecoverJob } from "../operation/machine.ts";
+import { runQueued, start } from "../guard/resume.ts";
+import type { OperationJob } from "../operation/machine.ts";
 import { logFault } from "../tool/fault.ts";
 
-const job: z.ZodType<ResumeJob | RecoverJob> = z.discriminatedUnion("kind", [
+const job: z.ZodType<ResumeJob | OperationJob> = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("resume"), grantId: z.string() }),
-  z.object({ kind: z.literal("recover"), tenantId: z.string(), userId: z.string(), operationId: z.string() }),
+  z.object({ kind: z.literal("operation"), tenantId: z.string(), userId: z.string(), operationId: z.string() }),
 ]);
 
 /** One statement's parameter holds 2 MB. */
@@ -23,7 +23,7 @@ function retry(messages: readonly Message[], during: string, error: unknown): vo
   for (const message of messages) message.retry({ delaySeconds: Math.min(2 ** message.attempts, MAX_DELAY_SECONDS) });
 }
 
-async function runJob(guard: Guard, ctx: ExecutionContext, work: ResumeJob | RecoverJob): Promise<void> {
+async function runJob(guard: Guard, ctx: ExecutionContext, work: ResumeJob | OperationJob): Promise<void> {
   if (work.kind === "resume") {
     const grant = await guard.grant(work.grantId);
     if (grant) await start(guard, ctx, grant, "recovery");
@@ -31,8 +31,8 @@ async function runJob(guard: Guard, ctx: ExecutionContext, work: ResumeJob | Rec
   }
   const slot = await slotById(guard, { id: work.userId, tenantId: work.tenantId }, work.operationId);
   const operation = slot?.view.operation;
-  if (slot && (operation?.status === "running" || operation?.status === "unknown"))
-    await recover(guard, slot.key, operation);
+  if (!slot || !operation || !("nudgeAt" in operation)) return;
+  await (operation.status === "queued" ? runQueued(guard, ctx, slot, operation) : recover(guard, slot.key, operation));
 }
 
 /** Consumes both of goppi's queues. A message that can't be read is retried into the dead-letter queue. */

@@ -1,4 +1,9 @@
-import { insufficientScope, type OAuthResourceContext, OAuthResourceServer } from "@cloudflare/workers-oauth-provider";
+import {
+  insufficientScope,
+  type OAuthResourceContext,
+  OAuthResourceServer,
+  type OAuthResourceTokenValidation,
+} from "@cloudflare/workers-oauth-provider";
 import type { Implementation } from "@modelcontextprotocol/server";
 import { createMcpHandler } from "agents/mcp/server";
 import * as z from "zod";
@@ -7,6 +12,7 @@ import { isLoopback } from "../auth/same-origin.ts";
 import { scopesToAskFor } from "../guard/admit.ts";
 import type { Guard } from "../guard/guard.ts";
 import { runCall } from "../guard/pipeline.ts";
+import { recordUnauthenticated } from "../guard/record.ts";
 import type { Caller } from "../tenant/entitlement.ts";
 import { logFault } from "../tool/fault.ts";
 import { readMessage } from "./body.ts";
@@ -19,9 +25,43 @@ export interface EndpointOptions {
   scopes: readonly string[];
 }
 
-export type Endpoint = OAuthResourceServer<Guard, Caller>;
+const toolCall = z.object({
+  method: z.literal("tools/call"),
+  params: z.object({ name: z.string(), arguments: z.unknown().optional() }),
+});
 
-const toolCall = z.object({ method: z.literal("tools/call"), params: z.object({ name: z.string() }) });
+interface Admitted {
+  caller: Caller;
+  /** The message, or the response that refuses it. */
+  body?: object | Response;
+  call?: z.infer<typeof toolCall>["params"];
+}
+
+export type Endpoint = OAuthResourceServer<Guard, Admitted>;
+
+async function authenticate(
+  oauth: OAuth,
+  guard: Guard,
+  request: Request,
+  bearer: string,
+): Promise<OAuthResourceTokenValidation<Admitted> | null> {
+  const token = await oauth.validate(bearer, guard.env);
+  if (!token) return null;
+  // The body comes before the check of the connection, or a client could outlast a revocation by sending it slowly.
+  const body = request.method === "POST" ? await readMessage(request) : undefined;
+  const call =
+    body && "method" in body && body.method === "tools/call" ? toolCall.safeParse(body).data?.params : undefined;
+  // A refresh can narrow a token to fewer scopes than its connection has.
+  const principal = { ...token.props, connection: { ...token.props.connection, scopes: token.scope } };
+  const caller = await guard.authenticate(principal);
+  if (caller) return { ...token, props: { caller, body, call } };
+  if (call) await recordUnauthenticated(guard, principal, call.name);
+  return null;
+}
+
+function isObject(value: unknown): boolean {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
 
 /** `/mcp` and its RFC 9728 metadata, for 2026-07-28 and 2025 clients alike. */
 export function mcpEndpoint({ origin, oauth, info, scopes }: EndpointOptions): Endpoint {
@@ -36,41 +76,33 @@ export function mcpEndpoint({ origin, oauth, info, scopes }: EndpointOptions): E
     { route: MCP_PATH, ...(!isLoopback(url) && { allowedOriginHostnames: [url.hostname] }) },
   );
 
-  async function serve(request: Request, guard: Guard, ctx: OAuthResourceContext<Caller>): Promise<Response> {
-    const parsedBody = request.method === "POST" ? await readMessage(request) : undefined;
-    if (parsedBody instanceof Response) return parsedBody;
-    const { props: caller, auth } = ctx;
+  async function serve(request: Request, guard: Guard, ctx: OAuthResourceContext<Admitted>): Promise<Response> {
+    const { caller, body, call } = ctx.props;
+    if (body instanceof Response) return body;
     const scene = { guard, ctx, origin };
+    const args = call?.arguments;
 
-    // A missing scope is an HTTP status, and the SDK sends a 2025 client its status before the call has run.
-    const toolName = toolCall.safeParse(parsedBody).data?.params.name;
-    const needed = toolName !== undefined && scopesToAskFor(guard, caller, toolName);
-    if (needed) {
-      await runCall(scene, { caller, toolName, args: {} });
-      // Clients take the list as complete, so it includes what they already hold.
-      return insufficientScope(auth, [...auth.scope, ...needed]);
-    }
-    exchanges.set(request, { scene, caller });
-    return handler.fetch(request, { parsedBody });
+    // Two refusals never reach the SDK's handler, so the guard hears of them here. A missing scope is an HTTP status,
+    // which a 2025 client is sent before the call has run; and the SDK itself refuses arguments that are no object.
+    const needed = call && scopesToAskFor(guard, caller, call.name);
+    if (call && (needed || (args !== undefined && !isObject(args))))
+      await runCall(scene, { caller, toolName: call.name, args: null });
+    // Clients take the list as complete, so it includes what they already hold.
+    if (needed) return insufficientScope(ctx.auth, [...ctx.auth.scope, ...needed]);
+
+    exchanges.set(request, { scene, caller, args });
+    return handler.fetch(request, { parsedBody: body });
   }
 
-  return new OAuthResourceServer<Guard, Caller>({
+  return new OAuthResourceServer<Guard, Admitted>({
     resourceMetadata: { resource: oauth.resource, authorization_servers: [origin], resource_name: info.title },
     // Some clients never manage a step-up, so they are told to ask for every scope. The person can untick.
     requiredScopes: [...scopes],
-    validateToken: (guard) => async (_resource, bearer) => {
-      try {
-        const token = await oauth.validate(bearer, guard.env);
-        if (!token) return null;
-        // A refresh can narrow a token to fewer scopes than its connection has.
-        const connection = { ...token.props.connection, scopes: token.scope };
-        const caller = await guard.authenticate({ ...token.props, connection });
-        return caller ? { ...token, props: caller } : null;
-      } catch (error) {
+    validateToken: (guard, request) => (_resource, bearer) =>
+      authenticate(oauth, guard, request, bearer).catch((error) => {
         logFault("authenticating a call", error);
         throw error;
-      }
-    },
+      }),
     handler: { fetch: serve },
   });
 }

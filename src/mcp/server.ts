@@ -8,6 +8,8 @@ import { toolResult } from "./result.ts";
 export interface Exchange {
   scene: Scene;
   caller: Caller;
+  /** A tool call's arguments exactly as they were sent. The SDK's copy can lack a key. */
+  args: unknown;
 }
 
 const OPTIONS = {
@@ -22,7 +24,7 @@ const OPTIONS = {
  * The SDK wants a server per request. This is its low-level one, with a precomputed list: `McpServer` registers each
  * tool anew, and rejects bad arguments before the guard could audit them.
  */
-export function mcpServer(info: Implementation, { scene, caller }: Exchange): Server {
+export function mcpServer(info: Implementation, { scene, caller, args }: Exchange): Server {
   const { guard } = scene;
   const server = new Server(info, OPTIONS);
   server.setRequestHandler("tools/list", () => {
@@ -32,8 +34,9 @@ export function mcpServer(info: Implementation, { scene, caller }: Exchange): Se
     return { tools: open.map(({ listing }) => listing) as ListToolsResult["tools"] };
   });
   server.setRequestHandler("tools/call", async ({ params }) => {
-    const { name: toolName, arguments: args = {}, _meta } = params;
-    return toolResult(await runCall(scene, { caller, toolName, args, traceparent: _meta?.traceparent }));
+    const { name: toolName, _meta } = params;
+    const declared = { traceparent: _meta?.traceparent, delegation: _meta?.["goppi/delegation"] };
+    return toolResult(await runCall(scene, { caller, toolName, args, ...declared }));
   });
   return server;
 }

@@ -1,16 +1,18 @@
 import type { AuditEvent, EventFacts } from "../audit/event.ts";
 import type { Machine, Step } from "../audit/machine.ts";
 import type { Attempt } from "../tool/backend.ts";
-import { HOUR, MINUTE } from "../tool/limits.ts";
-import type { Failure } from "../tool/outcome.ts";
+import { DAY, HOUR, MINUTE } from "../tool/limits.ts";
+import { type Failure, UNAVAILABLE } from "../tool/outcome.ts";
 import {
   type Base,
   type Ending,
   type Intent,
+  isWaiting,
   OPERATION_RETENTION,
   type Operation,
   type Run,
   type Running,
+  type Ticket,
   type Unknown,
 } from "./operation.ts";
 
@@ -20,11 +22,14 @@ export interface KeyState {
   version: number;
   current?: Operation;
   follows?: { operationId: string; requestHash: string; since: number };
+  /** When an operation under this key last took effect. */
+  lastEffectAt?: number;
 }
 
 export type KeyCommand =
   | { do: "propose"; version: number; intent: Intent; connectionId: string; grantId: string }
   | { do: "follow"; version: number; operationId: string; requestHash: string }
+  | { do: "enqueue"; version: number; intent: Intent; ticket: Ticket }
   | { do: "claim"; version: number; intent: Intent; run: Run }
   | ({ do: "end"; ending: Ending } & Attempt)
   | { do: "cancel"; operationId: string; failure: Failure; facts: EventFacts }
@@ -35,30 +40,49 @@ export type KeyCommand =
 /** `undefined` when the command was refused. */
 export type KeyReply = KeyState | undefined;
 
-export interface RecoverJob {
-  kind: "recover";
+/** Asks the Worker to move an operation on: to run it if it is queued, or to find out what became of it. */
+export interface OperationJob {
+  kind: "operation";
   tenantId: string;
   userId: string;
   operationId: string;
 }
 
-const NUDGE_RUNNING = MINUTE / 2;
+const NUDGE = MINUTE / 2;
 const NUDGE_UNKNOWN = HOUR;
+const QUEUED_ATTEMPTS = 5;
+const QUEUED_PATIENCE = DAY;
 
-type Change = Omit<Step<never>, "state"> & Omit<KeyState, "version">;
+type Change = Omit<Step<never>, "state"> & Pick<KeyState, "current" | "follows">;
 
-function baseOf({ id, tool, args, requestHash, traceId, attempt, grants }: Omit<Base, "changedAt">, now: number): Base {
-  return { id, tool, args, requestHash, traceId, attempt, grants, changedAt: now };
+export function jobFor({ tenantId, id: userId }: Ticket["user"], operationId: string): OperationJob {
+  return { kind: "operation", tenantId, userId, operationId };
+}
+
+function baseOf(from: Omit<Base, "changedAt">, now: number, times?: Base["times"]): Base {
+  const { id, tool, args, requestHash, traceId, attempt, grants, ticket } = from;
+  return {
+    id,
+    tool,
+    args,
+    requestHash,
+    traceId,
+    attempt,
+    grants,
+    ticket,
+    times: { ...from.times, ...times },
+    changedAt: now,
+  };
 }
 
 function isFree(current: Operation | undefined): boolean {
-  return current?.status !== "running" && current?.status !== "unknown" && current?.status !== "awaiting";
+  return !isWaiting(current) && current?.status !== "running" && current?.status !== "unknown";
 }
 
-/** The awaiting operation that the intent continues, or a new one if the key is free. */
+/** The waiting operation that the intent continues, or a new one if the key is free. */
 function startFrom(current: Operation | undefined, intent: Intent, now: number): Base | undefined {
-  if (current?.id === intent.id) return current.status === "awaiting" ? baseOf(current, now) : undefined;
-  return isFree(current) ? baseOf({ ...intent, attempt: 0, grants: {} }, now) : undefined;
+  if (current?.id === intent.id) return isWaiting(current) ? baseOf(current, now) : undefined;
+  return isFree(current) ? baseOf({ ...intent, attempt: 0, grants: {}, times: {} }, now) : undefined;
 }
 
 function event(base: Base, facts: EventFacts, type: AuditEvent["type"], outcome: string, reason?: string): AuditEvent {
@@ -76,77 +100,106 @@ function event(base: Base, facts: EventFacts, type: AuditEvent["type"], outcome:
   };
 }
 
+function cancel(current: Operation, failure: Failure, facts: EventFacts, now: number): Change {
+  const base = baseOf(current, now, { endedAt: now });
+  return {
+    current: { ...base, status: "cancelled", failure },
+    events: [event(base, facts, "operation.ended", "CANCELLED", failure.code)],
+  };
+}
+
+/** Where an attempt that had no effect leaves its operation, if another attempt may follow. */
+function release(base: Base, { risk }: Run, now: number): Operation | undefined {
+  const { ticket } = base;
+  if (!ticket) return Object.keys(base.grants).length > 0 ? { ...base, status: "awaiting" } : undefined;
+  const again = base.attempt < QUEUED_ATTEMPTS && risk !== "DESTRUCTIVE";
+  return again ? { ...base, status: "queued", ticket, nudgeAt: now + NUDGE } : undefined;
+}
+
 function end(current: Running | Unknown, ending: Ending, now: number): Change {
+  const { run } = current;
   const base = baseOf(current, now);
   const ended = (outcome: string, reason?: string): AuditEvent[] => [
-    event(base, current.run.facts, "operation.ended", outcome, reason),
+    event(base, run.facts, "operation.ended", outcome, reason),
   ];
   if (ending.as === "succeeded") {
+    const { receipt } = ending;
     const untold = Object.keys(base.grants).filter((connection) => connection !== ending.told);
-    const { connectionId } = current.run.facts;
+    const done = baseOf(current, now, { effectAt: receipt.at, endedAt: now });
+    const { connectionId } = run.facts;
     return {
-      current: { ...base, status: "succeeded", receipt: ending.receipt, connectionId, untold },
+      current: { ...done, status: "succeeded", receipt, risk: run.risk, connectionId, untold },
       events: ended("OK"),
     };
   }
   if (ending.as === "unknown") {
-    const unknown: Unknown = { ...base, status: "unknown", run: current.run, nudgeAt: now + MINUTE };
-    return { current: unknown, events: ended("OUTCOME_UNKNOWN") };
+    return { current: { ...base, status: "unknown", run, nudgeAt: now + MINUTE }, events: ended("OUTCOME_UNKNOWN") };
   }
   const { failure } = ending;
-  const events = ended(failure.code, failure.reason);
-  const awaited = ending.as === "released" && Object.keys(base.grants).length > 0;
-  return { current: awaited ? { ...base, status: "awaiting" } : { ...base, status: "failed", failure }, events };
+  const failed: Operation = { ...baseOf(current, now, { endedAt: now }), status: "failed", failure };
+  return {
+    current: (ending.as === "released" && release(base, run, now)) || failed,
+    events: ended(failure.code, failure.reason),
+  };
 }
 
 /** Whether the state already shows the command's work, as it does when a reply was lost. */
 function isRepeat({ current, follows }: KeyState, command: KeyCommand): boolean {
   if (command.do === "claim") return current?.status === "running" && current.run.claimId === command.run.claimId;
   if (command.do === "follow") return follows?.operationId === command.operationId;
+  if (command.do === "cancel") return current?.id === command.operationId && current.status === "cancelled";
   return command.do === "propose" && current?.grants[command.connectionId] === command.grantId;
+}
+
+function begin(
+  current: Operation | undefined,
+  command: Extract<KeyCommand, { intent: Intent }>,
+  now: number,
+): Change | undefined {
+  const from = startFrom(current, command.intent, now);
+  if (!from || (current?.status === "queued" && command.do !== "claim")) return undefined;
+  if (command.do === "propose") {
+    return {
+      current: { ...from, status: "awaiting", grants: { ...from.grants, [command.connectionId]: command.grantId } },
+    };
+  }
+  if (command.do === "enqueue") {
+    const { ticket } = command;
+    const base = baseOf(from, now, { approvedAt: ticket.approval?.at, acceptedAt: now });
+    return {
+      current: { ...base, status: "queued", ticket, nudgeAt: now + NUDGE },
+      events: [event(base, ticket.facts, "operation.queued", "QUEUED")],
+    };
+  }
+  const { run } = command;
+  const base = {
+    ...from,
+    attempt: from.attempt + 1,
+    times: { acceptedAt: now, ...from.times, approvedAt: run.approvedAt },
+  };
+  const leaseUntil = now + run.leaseMs;
+  return {
+    current: { ...base, status: "running", run, leaseUntil, nudgeAt: leaseUntil },
+    events: [event(base, run.facts, "operation.started", "STARTED")],
+    quiet: true,
+  };
 }
 
 function change({ current, version }: KeyState, command: KeyCommand, now: number): Change | undefined {
   if ("version" in command && command.version !== version) return undefined;
-  switch (command.do) {
-    case "propose": {
-      const base = startFrom(current, command.intent, now);
-      if (!base) return undefined;
-      const grants = { ...base.grants, [command.connectionId]: command.grantId };
-      return { current: { ...base, status: "awaiting", grants } };
-    }
-    case "follow": {
-      const { operationId, requestHash } = command;
-      return isFree(current) ? { follows: { operationId, requestHash, since: now } } : undefined;
-    }
-    case "claim": {
-      const from = startFrom(current, command.intent, now);
-      if (!from) return undefined;
-      const { run } = command;
-      const base = { ...from, attempt: from.attempt + 1 };
-      const leaseUntil = now + run.leaseMs;
-      return {
-        current: { ...base, status: "running", run, leaseUntil, nudgeAt: leaseUntil },
-        events: [event(base, run.facts, "operation.started", "STARTED")],
-        quiet: true,
-      };
-    }
+  if ("intent" in command) return begin(current, command, now);
+  const { operationId } = command;
+  if (command.do === "follow") {
+    return isFree(current) ? { follows: { operationId, requestHash: command.requestHash, since: now } } : undefined;
   }
-  if (current?.id !== command.operationId) return undefined;
+  if (current?.id !== operationId) return undefined;
   switch (command.do) {
     case "end": {
       const open = current.status === "running" || (current.status === "unknown" && command.ending.as !== "unknown");
       return open && current.attempt === command.attempt ? end(current, command.ending, now) : undefined;
     }
-    case "cancel": {
-      if (current.status !== "awaiting") return undefined;
-      const { failure, facts } = command;
-      const base = baseOf(current, now);
-      return {
-        current: { ...base, status: "cancelled", failure },
-        events: [event(base, facts, "operation.ended", "CANCELLED", failure.code)],
-      };
-    }
+    case "cancel":
+      return isWaiting(current) ? cancel(current, command.failure, command.facts, now) : undefined;
     case "tell": {
       if (current.status !== "succeeded" || !current.untold.includes(command.connectionId)) return undefined;
       // The replay window starts over, since a client may send this very call twice.
@@ -159,31 +212,37 @@ function change({ current, version }: KeyState, command: KeyCommand, now: number
   }
 }
 
+function advance(state: KeyState, { current, follows, ...step }: Change): Step<KeyState> {
+  const lastEffectAt = current?.times.effectAt ?? state.lastEffectAt;
+  return { ...step, state: { version: state.version + 1, current, follows, lastEffectAt } };
+}
+
 function dueAt({ current, follows }: KeyState): number {
   if (current && "nudgeAt" in current) return current.nudgeAt;
   // A followed operation can wait a day for approval, and is then kept for another.
   return current ? current.changedAt + OPERATION_RETENTION : (follows?.since ?? 0) + 2 * OPERATION_RETENTION;
 }
 
-/** awaiting approval → running → succeeded | failed | cancelled | unknown */
+/** awaiting approval → running | queued → succeeded | failed | cancelled | unknown */
 export const keyMachine: Machine<KeyState, KeyCommand, KeyReply> = {
   apply(stored, command, now) {
     const state = stored ?? { version: 0 };
     if (isRepeat(state, command)) return { state: stored, reply: state };
     const changed = change(state, command, now);
     if (!changed) return { state: stored, reply: undefined };
-    const { current, follows, ...step } = changed;
-    const next = { version: state.version + 1, current, follows };
-    return { ...step, state: next, reply: next };
+    const step = advance(state, changed);
+    return { ...step, reply: step.state };
   },
 
   wake(state, now) {
     if (now < dueAt(state)) return { state };
     const { current } = state;
     if (!current || !("nudgeAt" in current)) return { state: undefined };
-    const { tenantId, id: userId } = current.run.user;
-    const job: RecoverJob = { kind: "recover", tenantId, userId, operationId: current.id };
-    const nudgeAt = now + (current.status === "running" ? NUDGE_RUNNING : NUDGE_UNKNOWN);
+    if (current.status === "queued" && now >= current.changedAt + QUEUED_PATIENCE) {
+      return advance(state, cancel(current, UNAVAILABLE, current.ticket.facts, now));
+    }
+    const job = jobFor(current.status === "queued" ? current.ticket.user : current.run.user, current.id);
+    const nudgeAt = now + (current.status === "unknown" ? NUDGE_UNKNOWN : NUDGE);
     return { state: { ...state, current: { ...current, nudgeAt } }, job };
   },
 

@@ -1,7 +1,9 @@
 import type { EventFacts } from "../audit/event.ts";
 import type { Receipt, TargetState, User } from "../tool/backend.ts";
+import type { Connection, Delegation } from "../tool/define-tool.ts";
 import { DAY } from "../tool/limits.ts";
 import type { Failure, JsonObject } from "../tool/outcome.ts";
+import type { Effect, Risk } from "../tool/risk.ts";
 
 /** How long a settled operation, and with it its idempotency key, is kept. */
 export const OPERATION_RETENTION = DAY;
@@ -23,8 +25,29 @@ export interface Run {
   claimId: string;
   user: User;
   targets: TargetState[];
+  /** The effective class. */
+  risk: Risk;
+  /** For an undo, the tool whose operation it reverses. */
+  undoes?: string;
+  approvedAt?: number;
   ledgered: boolean;
   leaseMs: number;
+  facts: EventFacts;
+}
+
+/** What lets queued work start after its caller, and its grant, are gone. */
+export interface Ticket {
+  user: Pick<User, "id" | "tenantId">;
+  connection?: Connection;
+  delegation?: Delegation;
+  authTime?: number;
+  origin: string;
+  /** The decision that was satisfied when the work was accepted, and by what. */
+  effect: Effect;
+  risk: Risk;
+  policyVersion: string;
+  approval?: { at: number; fingerprint: string };
+  standing?: { grantId: string; group: string };
   facts: EventFacts;
 }
 
@@ -33,14 +56,18 @@ export interface Base extends Intent {
   attempt: number;
   /** Each connection that asked for approval, with its latest grant. */
   grants: Record<string, string>;
+  ticket?: Ticket;
+  times: { approvedAt?: number; acceptedAt?: number; effectAt?: number; endedAt?: number };
   changedAt: number;
 }
 
+export type Queued = Base & { status: "queued"; ticket: Ticket; nudgeAt: number };
 export type Running = Base & { status: "running"; run: Run; leaseUntil: number; nudgeAt: number };
 export type Unknown = Base & { status: "unknown"; run: Run; nudgeAt: number };
 export type Succeeded = Base & {
   status: "succeeded";
   receipt: Receipt;
+  risk: Risk;
   /** The connection that it ran for, unless a person ran it. */
   connectionId?: string;
   /** Connections that asked for approval, and have not yet been given the result. */
@@ -49,6 +76,7 @@ export type Succeeded = Base & {
 
 export type Operation =
   | (Base & { status: "awaiting" })
+  | Queued
   | Running
   | Unknown
   | Succeeded
@@ -66,6 +94,11 @@ export type Ending =
 /** Whether the operation may yet have, or did have, an effect. Only then does it hold on to its key. */
 export function isLive(operation: Operation | undefined): boolean {
   return operation !== undefined && operation.status !== "failed" && operation.status !== "cancelled";
+}
+
+/** Whether it has yet to start, so that cancelling can still win. */
+export function isWaiting(operation: Operation | undefined): boolean {
+  return operation?.status === "awaiting" || operation?.status === "queued";
 }
 
 /** An operation's id starts with the hash of its key, so the id is enough to find its object. */

@@ -1,53 +1,99 @@
 import type { ToolTraits } from "../tool/define-tool.ts";
-import { higher, RISKS, type Risk, type Sensitivity } from "../tool/risk.ts";
+import { canonical, sha256 } from "../tool/digest.ts";
+import { atLeast, RISKS, type Risk } from "../tool/risk.ts";
+import { type Attributes, UNDELEGATED } from "./attributes.ts";
+import { LOCAL_TIME, variablesOf } from "./cel.ts";
+import { defaultVerdict, type Thresholds } from "./defaults.ts";
+import type { CompiledRule } from "./rules.ts";
+import { allow, forActor, type Ruling, tighten, type Verdict } from "./verdict.ts";
 
-/** From the loosest to the strictest. */
-export const EFFECTS = [
-  "ALLOW",
-  "ALLOW_WITH_LIMITS",
-  "REQUIRE_PREVIEW",
-  "REQUIRE_CONFIRMATION",
-  "REQUIRE_STEP_UP",
-  "DENY",
-] as const;
-export type Effect = (typeof EFFECTS)[number];
-
-export interface Attributes {
-  actor: "agent" | "human";
-  tool: ToolTraits;
-  records: number;
-  sensitivity: Sensitivity;
-  overAllowance: boolean;
+export interface PolicySettings extends Thresholds {
+  /** Calls of this effective class or a lower one run whatever policy says, and the log records what it said. */
+  shadowUpTo?: Risk;
 }
 
-export interface Verdict {
-  effect: Effect;
-  /** The effective class, never lower than the tool's. */
-  risk: Risk;
-  reason: string;
+/** The policy as it applies to one tool. */
+export interface ToolPolicy {
+  settings: PolicySettings;
+  rules: readonly CompiledRule[];
+  /** Every attribute that those rules read. */
+  reads: ReadonlySet<string>;
+  /** A hash of the settings, those rules and the tool's definition. */
+  version: string;
 }
 
-const BY_CLASS: Record<Risk, Effect> = {
-  READ: "ALLOW",
-  WRITE: "ALLOW",
-  IMPORTANT: "REQUIRE_CONFIRMATION",
-  DESTRUCTIVE: "REQUIRE_STEP_UP",
+export interface Verdicts {
+  enforced: Verdict;
+  /** What would be enforced if nothing were in shadow. */
+  full: Verdict;
+  /** Rules whose condition threw. Each has denied. */
+  failed: readonly CompiledRule[];
+}
+
+const FAILED: Ruling = {
+  effect: "DENY",
+  message: "A rule could not be evaluated. Tell the person that the service's operator has to look at it.",
 };
 
-export function decide({ actor, tool, records, sensitivity, overAllowance }: Attributes): Verdict {
-  const risk = tool.external || tool.overwrites ? higher(RISKS, tool.risk, "IMPORTANT") : tool.risk;
-  if (actor === "human") return { effect: "ALLOW", risk, reason: "HUMAN" };
-  const demands: [applies: boolean, Effect, reason: string][] = [
-    [overAllowance, "REQUIRE_PREVIEW", "OVER_ALLOWANCE"],
-    [tool.risk !== "READ" && records > 1, "REQUIRE_CONFIRMATION", "MANY_TARGETS"],
-    [tool.approval === "always", "REQUIRE_CONFIRMATION", "TOOL"],
-    [tool.approval === "step-up", "REQUIRE_STEP_UP", "TOOL"],
-    [sensitivity === "RESTRICTED", "REQUIRE_STEP_UP", "RESTRICTED"],
-    [risk === "DESTRUCTIVE" && records > 1, "DENY", "ONE_TARGET_AT_A_TIME"],
-  ];
-  let verdict: Verdict = { effect: BY_CLASS[risk], risk, reason: risk };
-  for (const [applies, effect, reason] of demands) {
-    if (applies && EFFECTS.indexOf(effect) > EFFECTS.indexOf(verdict.effect)) verdict = { effect, risk, reason };
+export function policyOf(settings: PolicySettings, rules: readonly CompiledRule[], definitionHash: string): ToolPolicy {
+  const reads = new Set(rules.flatMap(({ condition }) => [...condition.reads]));
+  const enforced = rules.filter(({ rule }) => !rule.shadow).map(({ reason, rule }) => [reason, rule]);
+  return { settings, rules, reads, version: sha256(canonical([definitionHash, settings, enforced])).slice(0, 16) };
+}
+
+export function inShadow({ shadowUpTo }: PolicySettings, risk: Risk): boolean {
+  return shadowUpTo !== undefined && atLeast(RISKS, shadowUpTo, risk);
+}
+
+/** Adds one ruling to the verdicts. */
+export function applyRuling(
+  verdicts: Verdicts,
+  attributes: Attributes,
+  reason: string,
+  by: Ruling,
+  shadow: boolean,
+): Verdicts {
+  const ruled = forActor(attributes.subject.actor, by);
+  const full = tighten(verdicts.full, reason, ruled);
+  if (shadow) return { ...verdicts, full };
+  return {
+    ...verdicts,
+    full,
+    enforced: verdicts.enforced === verdicts.full ? full : tighten(verdicts.enforced, reason, ruled),
+  };
+}
+
+export function applyRules(policy: ToolPolicy, attributes: Attributes, start: Verdicts, shadow: boolean): Verdicts {
+  if (policy.rules.length === 0) return start;
+  const variables = variablesOf(
+    attributes,
+    LOCAL_TIME.some((name) => policy.reads.has(name)),
+  );
+  let verdicts = start;
+  for (const compiled of policy.rules) {
+    const { rule, reason, condition } = compiled;
+    let by: Ruling = rule;
+    try {
+      if (!condition.holds(variables)) continue;
+    } catch {
+      by = FAILED;
+      verdicts = { ...verdicts, failed: [...verdicts.failed, compiled] };
+    }
+    verdicts = applyRuling(verdicts, attributes, reason, by, shadow || rule.shadow === true);
   }
-  return verdict;
+  return verdicts;
+}
+
+/** The decision point: a pure function from attributes to an effect and its obligations. */
+export function decide(policy: ToolPolicy, tool: ToolTraits, attributes: Attributes): Verdicts {
+  const shadow = inShadow(policy.settings, attributes.action.risk);
+  const full = defaultVerdict(tool, attributes, policy.settings);
+  let verdicts: Verdicts = { enforced: shadow ? allow("SHADOW") : full, full, failed: [] };
+  // A quota in the tool's definition is part of the tool, so shadow mode leaves it in force.
+  if (tool.quota)
+    verdicts = applyRuling(verdicts, attributes, `tool:${tool.name}`, { effect: "ALLOW", quota: tool.quota }, false);
+  verdicts = applyRules(policy, attributes, verdicts, shadow);
+  if (attributes.subject.depth === 0) return verdicts;
+  // Whatever would apply to the call without its chain applies as well, so that declaring one gains nothing.
+  return applyRules(policy, { ...attributes, subject: { ...attributes.subject, ...UNDELEGATED } }, verdicts, shadow);
 }

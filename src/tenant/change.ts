@@ -6,8 +6,9 @@ import { orderedId, randomId } from "../tool/digest.ts";
 export type ChangeEvent = Omit<EventFacts, "traceId"> & Pick<AuditEvent, "type" | "outcome">;
 
 /** Changes goppi's own rows and logs that, in one transaction. */
-export async function recordChange(db: D1Database, event: ChangeEvent, change: { toSQL(): SqlText }): Promise<void> {
+export async function recordChange(db: D1Database, event: ChangeEvent, change?: { toSQL(): SqlText }): Promise<void> {
   const at = Date.now();
-  const { sql, params } = change.toSQL();
-  await appendEvents(db, [{ id: orderedId(at), at, traceId: randomId(), ...event }], [db.prepare(sql).bind(...params)]);
+  const query = change?.toSQL();
+  const together = query ? [db.prepare(query.sql).bind(...query.params)] : [];
+  await appendEvents(db, [{ id: orderedId(at), at, traceId: randomId(), ...event }], together);
 }

@@ -69,3 +69,18 @@ export async function revokeConnection(
   const event: ChangeEvent = { ...about(row), actorType, type: "connection.revoked", outcome: "REVOKED" };
   await recordChange(db, event, drizzle(db).update(connections).set({ revokedAt: Date.now() }).where(live(row.id)));
 }
+
+export function recordRefusedConnection(
+  db: D1Database,
+  { tenantId, userId }: Principal,
+  { clientId }: Connection,
+  rule: string,
+): Promise<void> {
+  const refusal = {
+    type: "connection.consented",
+    outcome: "POLICY_DENIED",
+    decision: "DENY",
+    decisionReason: rule,
+  } as const;
+  return recordChange(db, { tenantId, userId, clientId, actorType: "human", ...refusal });
+}

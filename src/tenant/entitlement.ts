@@ -3,6 +3,7 @@ import { SQLiteAsyncDialect } from "drizzle-orm/sqlite-core";
 import type { Awaitable, SqlText, User } from "../tool/backend.ts";
 import type { Connection } from "../tool/define-tool.ts";
 import type { Env } from "../tool/env.ts";
+import { type Control, DEPLOYMENT } from "./controls.ts";
 
 /** Who a token or a browser session says is calling. Nothing about their rights is known yet. */
 export interface Principal {
@@ -15,32 +16,35 @@ export interface Principal {
 type MemberQuery = (who: { userId: Placeholder; tenantId: Placeholder }) => SQL;
 
 /**
- * A person's current rights in a tenant. Someone with no role is not a member.
+ * A person's current rights in a tenant. Someone with no role is not a member. `timeZone` is the tenant's IANA zone,
+ * for rules that read local time.
  *
- * If they are in goppi's D1 database, give one-column queries: goppi then reads them in its own trip, and a D1 write
+ * If these are in goppi's D1 database, give one-column queries: goppi then reads them in its own trip, and a D1 write
  * aborts if they have changed since.
  */
 export type Membership =
-  | { roles: MemberQuery; groups?: MemberQuery }
-  | ((
-      who: { userId: string; tenantId: string },
-      env: Env,
-    ) => Awaitable<{ roles: readonly string[]; groups?: readonly string[] } | undefined>);
+  | { roles: MemberQuery; groups?: MemberQuery; timeZone?: MemberQuery }
+  | ((who: { userId: string; tenantId: string }, env: Env) => Awaitable<Member | undefined>);
+
+interface Member {
+  roles: readonly string[];
+  groups?: readonly string[];
+  timeZone?: string | null;
+}
 
 /** A principal whose connection and membership have just been checked. */
 export interface Caller {
   user: User;
   connection?: Connection;
-  /** The tools under an emergency stop for this caller. `*` is all of them. */
-  stopped: readonly string[];
+  timeZone?: string;
+  /** The tenant's and the deployment's. */
+  controls: readonly Control[];
   stillEntitled: SqlText;
 }
 
-interface Row {
+interface Row extends Member {
   connected: 0 | 1;
-  stopped: string[];
-  roles: string[];
-  groups: string[];
+  controls: Control[];
 }
 
 export type Authenticate = (principal: Principal, env: Env) => Promise<Caller | undefined>;
@@ -54,22 +58,19 @@ function list(query: SQL | undefined): SQL {
 /** Builds the one storage trip that every call makes. Its answer is never cached. */
 export function authenticator(membership: Membership): Authenticate {
   const who = { userId: sql.placeholder("userId"), tenantId: sql.placeholder("tenantId") };
-  const connectionId = sql.placeholder("connectionId");
   const queries = typeof membership === "function" ? undefined : membership;
-  const stopped = sql`select iif(scope = 'tool', subject, '*') from goppi_stops
-    where tenant_id in (${who.tenantId}, '') and (scope in ('all', 'tool')
-      or (scope, subject) in (values ('client', ${sql.placeholder("clientId")}), ('connection', ${connectionId})))`;
   const entitlement = new SQLiteAsyncDialect().sqlToQuery(sql`json_object(
-    'connected', exists (select 1 from goppi_connections where id = ${connectionId} and revoked_at is null),
-    'stopped', json(${list(stopped)}),
+    'connected', exists (select 1 from goppi_connections where id = ${sql.placeholder("connectionId")} and revoked_at is null),
+    'controls', json((select json_group_array(json_object('tenantId', tenant_id, 'kind', kind, 'subject', subject, 'value', value))
+      from goppi_controls where tenant_id in (${who.tenantId}, ''))),
     'roles', json(${list(queries?.roles(who))}),
-    'groups', json(${list(queries?.groups?.(who))}))`);
+    'groups', json(${list(queries?.groups?.(who))}),
+    'timeZone', (${queries?.timeZone?.(who) ?? sql`null`}))`);
   const select = `select ${entitlement.sql} as entitlement`;
   const unchanged = `${entitlement.sql} = ?`;
 
   return async ({ userId, tenantId, connection }, env) => {
-    const ids = { connectionId: connection?.id ?? null, clientId: connection?.clientId ?? null };
-    const params = fillPlaceholders(entitlement.params, { userId, tenantId, ...ids });
+    const params = fillPlaceholders(entitlement.params, { userId, tenantId, connectionId: connection?.id ?? null });
     const [found, member] = await Promise.all([
       env.GOPPI_DB.prepare(select)
         .bind(...params)
@@ -77,12 +78,13 @@ export function authenticator(membership: Membership): Authenticate {
       typeof membership === "function" ? membership({ userId, tenantId }, env) : undefined,
     ]);
     const row: Row = JSON.parse(found ?? "");
-    const { roles, groups = [] } = member ?? row;
-    if (roles.length === 0 || (connection && !row.connected)) return undefined;
+    const { roles, groups = [], timeZone } = member ?? row;
+    if (tenantId === DEPLOYMENT || roles.length === 0 || (connection && !row.connected)) return undefined;
     return {
       user: { id: userId, tenantId, roles, groups },
       connection,
-      stopped: connection ? row.stopped : [],
+      timeZone: timeZone ?? undefined,
+      controls: row.controls,
       stillEntitled: { sql: unchanged, params: [...params, found] },
     };
   };

@@ -9,6 +9,7 @@ export const connections = sqliteTable(
     userId: text("user_id").notNull(),
     clientId: text("client_id").notNull(),
     clientName: text("client_name").notNull(),
+    clientHost: text("client_host").notNull(),
     scopes: text({ mode: "json" }).$type<readonly string[]>().notNull(),
     createdAt: integer("created_at").notNull(),
     /** When its authorization code was exchanged. */
@@ -18,15 +19,30 @@ export const connections = sqliteTable(
   (table) => [index("goppi_connections_by_user").on(table.tenantId, table.userId)],
 );
 
-/** Emergency stops that are in force. */
-export const stops = sqliteTable(
-  "goppi_stops",
+/** The controls that are in force. Every call reads its tenant's and the deployment's. */
+export const controls = sqliteTable(
+  "goppi_controls",
   {
     /** Empty for the whole deployment. */
     tenantId: text("tenant_id").notNull(),
-    scope: text({ enum: ["all", "tool", "client", "connection"] }).notNull(),
-    /** The tool's name, or the client's or connection's id. Empty for `all`. */
+    kind: text({ enum: ["stop:all", "stop:tool", "stop:client", "stop:connection", "rules"] }).notNull(),
+    /** What a stop covers. For the deployment's rules, the deployed version that this row overrides. Else empty. */
     subject: text().notNull(),
+    /** For rules, the version in force. */
+    value: text().notNull(),
   },
-  (table) => [primaryKey({ columns: [table.tenantId, table.scope, table.subject] })],
+  (table) => [primaryKey({ columns: [table.tenantId, table.kind, table.subject] })],
+);
+
+export const ruleSets = sqliteTable(
+  "goppi_rule_sets",
+  {
+    /** Empty for the operator's rules. */
+    tenantId: text("tenant_id").notNull(),
+    version: text().notNull(),
+    /** Canonical JSON. */
+    rules: text().notNull(),
+    createdAt: integer("created_at").notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.tenantId, table.version] })],
 );

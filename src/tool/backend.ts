@@ -40,6 +40,8 @@ export interface Receipt {
   /** Absent when it was too big to store. */
   result?: JsonObject;
   left: TargetState[];
+  /** When the effect happened, or was found to have. */
+  at: number;
 }
 
 export interface Attempt {
@@ -60,7 +62,6 @@ export interface Commit extends Attempt {
     stillEntitled: SqlText;
   };
   receipt: Receipt;
-  now: number;
 }
 
 /** Makes a backend's effects exactly-once, by storing each receipt in the change's own transaction. */
@@ -91,4 +92,16 @@ export function targetKey({ type, id }: Pick<TargetState, "type" | "id">): strin
 
 export function stateOf({ type, id, revision }: TargetState): TargetState {
   return { type, id, revision };
+}
+
+/** Whether each expected target is found at that revision. `absent` is the answer for one that is not found. */
+export function sameRevisions(
+  expected: readonly TargetState[],
+  found: readonly TargetState[],
+  absent = false,
+): boolean {
+  const revisions = new Map(found.map((target) => [targetKey(target), target.revision]));
+  return expected.every((target) =>
+    revisions.has(targetKey(target)) ? revisions.get(targetKey(target)) === target.revision : absent,
+  );
 }

@@ -12,6 +12,8 @@ export interface Preview {
   consequence?: string;
   changes?: { label: string; before: string; after: string }[];
   facts?: { label: string; value: string }[];
+  /** Who will receive something. */
+  recipients?: string[];
 }
 
 /** The OAuth grant that an agent calls through. */
@@ -20,7 +22,16 @@ export interface Connection {
   clientId: string;
   /** Chosen by the client, and not verified. */
   clientName: string;
+  /** The host that its tokens were sent to. */
+  clientHost: string;
   scopes: readonly string[];
+}
+
+/** Who handed the task to whom. The caller declares it, so it can only tighten a decision. */
+export interface Delegation {
+  initiator: string;
+  executor: string;
+  depth: number;
 }
 
 export interface LoadContext<Input, Reader> {
@@ -31,6 +42,23 @@ export interface LoadContext<Input, Reader> {
   connection?: Connection;
   /** Milliseconds since 1970. */
   now: number;
+  /** Where the Worker is served, for links. */
+  origin: string;
+  /** For a batch tool: the selection that was made earlier, which is all that may run. */
+  snapshot?: Snapshot;
+}
+
+export interface Snapshot {
+  targets: readonly TargetState[];
+  /** How many were selected and will not run: the user may not touch them, or unticked them. */
+  refused: number;
+}
+
+export interface Requirement {
+  /** What is still missing, in a few words. */
+  missing: string;
+  /** What the caller should do about it. */
+  next: string;
 }
 
 export interface Context<Input, Reader, Loaded> extends LoadContext<Input, Reader> {
@@ -49,7 +77,7 @@ export interface WriteContext<Input, Reader, Loaded, Writer> extends Context<Inp
 }
 
 /** What a write did. */
-export interface Effect<Result> {
+export interface Done<Result> {
   result: Result;
   /** Each target that it created, changed or deleted (`revision: null`), as it left it. */
   left: readonly TargetState[];
@@ -70,14 +98,25 @@ export interface ToolTraits {
   version?: string;
   /** Ask more than the class does: for every call, or for every call with step-up. */
   approval?: "always" | "step-up";
-  /** It acts on the world outside the writer's transaction, as by sending mail. That makes it IMPORTANT. */
+  /** It reaches people or systems outside, as by sending mail. That makes it IMPORTANT. */
   external?: boolean;
   /** What it overwrites can't be recovered. That makes it IMPORTANT. */
   overwrites?: boolean;
+  /** It hands out records in bulk. That is IMPORTANT when they are many or confidential. */
+  exports?: boolean;
+  /** Set it to false if the result holds none of the targets' content, however secret that is. */
+  discloses?: boolean;
+  /** The most calls that one user may make in a sliding window. No approval lifts it. */
+  quota?: { calls: number; minutes: number };
+  /** It runs from the Queue, and can be cancelled until it starts. A result that comes quickly is returned inline. */
+  queued?: boolean;
   /** Units of cost that one call uses up of the allowance. */
   cost?: number;
-  /** `deduplicated` promises that the backend applies one operation id once, which allows a second attempt. */
-  retry?: "never" | "deduplicated";
+  /**
+   * What makes a second attempt safe. `ledger`: every effect goes through the writer's transaction; it is the default
+   * on a backend with a ledger, unless the tool is external. `deduplicated`: the backend applies one operation id once.
+   */
+  retry?: "never" | "ledger" | "deduplicated";
   /** Output strings that agents see masked, as dotted paths that pass through arrays: `attendees.email`. */
   mask?: readonly string[];
   /** Input strings that the approval page masks, as dotted paths. */
@@ -93,16 +132,30 @@ interface Steps<Input, Result, Reader, Loaded> {
   authorize?(context: Context<Input, Reader, Loaded>): Awaitable<boolean>;
   /** Throws a `Refusal` if the target's state forbids the call. It runs before anyone is asked to approve. */
   check?(context: Context<Input, Reader, Loaded>): Awaitable<void>;
+  /** What is still missing. Approval opens only when nothing is. */
+  requirements?(context: Context<Input, Reader, Loaded>): Awaitable<readonly Requirement[]>;
+  /** How many it reaches, for rules to read. */
+  recipients?(context: Context<Input, Reader, Loaded>): { total: number; outside: number };
   preview?(context: Context<Input, Reader, Loaded>): Awaitable<Preview>;
   /** For a tool that creates something: whether the user may still see it, and so be given a stored result. */
   resultVisible?(context: LoadContext<Input, Reader> & { result: Result }): Awaitable<boolean>;
   /** Looks for the effect of an attempt that went silent. Finding nothing proves nothing. */
-  reconcile?(context: LoadContext<Input, Reader> & { operation: OperationInfo }): Awaitable<Effect<Result> | undefined>;
+  reconcile?(
+    context: Omit<LoadContext<Input, Reader>, "origin"> & { operation: OperationInfo },
+  ): Awaitable<Done<Result> | undefined>;
 }
 
 type Execute<Class, Input, Result, Reader, Loaded, Writer> = Class extends "READ"
   ? (context: Context<Input, Reader, Loaded>) => Awaitable<Result>
-  : (context: WriteContext<Input, Reader, Loaded, Writer>) => Awaitable<Effect<Result>>;
+  : (context: WriteContext<Input, Reader, Loaded, Writer>) => Awaitable<Done<Result>>;
+
+/**
+ * Reverses an operation, and returns the targets as it leaves them. `input` and `result` are that operation's, and
+ * `loaded` is fresh. goppi calls it only if `load` finds every target as the operation left it.
+ */
+type Undo<Input, Result, Reader, Loaded, Writer> = (
+  context: WriteContext<Input, Reader, Loaded, Writer> & { result: Result },
+) => Awaitable<readonly TargetState[]>;
 
 interface Definition<Class extends Risk, In extends z.ZodObject, Out extends z.ZodObject, Reader, Loaded, Writer>
   extends ToolTraits,
@@ -114,6 +167,7 @@ interface Definition<Class extends Risk, In extends z.ZodObject, Out extends z.Z
   /** Fields that are not listed never leave. */
   output: Out;
   execute: Execute<Class, z.output<In>, z.input<Out>, Reader, Loaded, Writer>;
+  undo?: Class extends "READ" ? never : Undo<z.output<In>, z.output<Out>, Reader, Loaded, Writer>;
 }
 
 type Demands<Class, Loaded> = (Class extends "IMPORTANT" | "DESTRUCTIVE" ? { preview: unknown } : unknown) &
@@ -121,6 +175,8 @@ type Demands<Class, Loaded> = (Class extends "IMPORTANT" | "DESTRUCTIVE" ? { pre
 
 interface Erased<Input, Result> extends ToolTraits, Steps<JsonObject, unknown, unknown, unknown> {
   backend: Backend;
+  /** Set by `defineBatchTool`: how many of the selection will not run. */
+  refused?(loaded: unknown): number;
   input: z.ZodObject & z.ZodType<JsonObject, Input>;
   output: z.ZodObject & z.ZodType<Result>;
 }
@@ -132,7 +188,8 @@ export interface ReadTool<Input = JsonObject, Result = JsonObject> extends Erase
 
 export interface WriteTool<Input = JsonObject, Result = JsonObject> extends Erased<Input, Result> {
   risk: Exclude<Risk, "READ">;
-  execute(context: WriteContext<JsonObject, unknown, unknown, unknown>): Awaitable<Effect<unknown>>;
+  execute(context: WriteContext<JsonObject, unknown, unknown, unknown>): Awaitable<Done<unknown>>;
+  undo?: Undo<JsonObject, unknown, unknown, unknown, unknown>;
 }
 
 /** A tool as the guard sees it. Only its arguments and result keep their types. */
@@ -162,5 +219,9 @@ export function defineTool<Class extends Risk, In extends z.ZodObject, Out exten
 
 /** Whether all of the tool's effects commit together with their receipt. */
 export function isLedgered(tool: Tool): boolean {
-  return tool.backend.ledger !== undefined && !tool.external;
+  return tool.backend.ledger !== undefined && (tool.retry ? tool.retry === "ledger" : !tool.external);
+}
+
+export function isBatch(tool: Tool): boolean {
+  return tool.refused !== undefined;
 }

@@ -11,6 +11,8 @@ export const LIMITS = {
   pageRows: 200,
   keyCharacters: 255,
   openRequests: 20,
+  /** Each counted call is an entry in the usage object. */
+  quotaCalls: 2000,
   /** A larger result is returned once, and replays as ALREADY_DONE. */
   storedResultBytes: 256 * 1024,
   /** A Durable Object stores values of up to 2 MB. */

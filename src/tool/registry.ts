@@ -32,6 +32,8 @@ export const idempotencyKey = z
   .optional()
   .describe("Optional. A call repeated with the same key takes effect once. Use a new key to repeat it on purpose.");
 
+export const quota = z.strictObject({ calls: z.int().min(0).max(LIMITS.quotaCalls), minutes: z.number().positive() });
+
 const step = z.custom((value) => typeof value === "function", "expected a function");
 const zodObject = z.instanceof(z.ZodObject, { error: "expected a zod object schema" });
 
@@ -48,7 +50,11 @@ const traits = z.object({
   external: z.boolean().optional(),
   overwrites: z.boolean().optional(),
   cost: z.number().nonnegative().optional(),
-  retry: z.enum(["never", "deduplicated"]).optional(),
+  retry: z.enum(["never", "ledger", "deduplicated"]).optional(),
+  exports: z.boolean().optional(),
+  discloses: z.boolean().optional(),
+  quota: quota.optional(),
+  queued: z.boolean().optional(),
   mask: z.array(z.string()).optional(),
   secrets: z.array(z.string()).optional(),
 } satisfies Record<keyof ToolTraits, z.ZodType>);
@@ -63,6 +69,10 @@ const definition = z.strictObject({
   visible: step.optional(),
   authorize: step.optional(),
   check: step.optional(),
+  requirements: step.optional(),
+  recipients: step.optional(),
+  refused: step.optional(),
+  undo: step.optional(),
   preview: step.optional(),
   resultVisible: step.optional(),
   reconcile: step.optional(),
@@ -76,12 +86,17 @@ export function hasStringAt(schema: Schema, path: string): boolean {
 function* mistakesIn(tool: Tool, { inputSchema, outputSchema }: Listing): Generator<string> {
   if (atLeast(RISKS, tool.risk, "IMPORTANT") && !tool.preview) yield `an ${tool.risk} tool needs a preview`;
   if (tool.load && !(tool.authorize && tool.target)) yield "a tool with load needs authorize and target";
-  if (tool.risk === "READ" && (tool.external || tool.overwrites || tool.cost)) {
-    yield "a tool that is external, overwrites or has a cost is not READ";
+  if (!tool.load && (tool.target || tool.visible)) yield "target and visible are called only with load";
+  if (tool.risk === "READ" && (tool.external || tool.overwrites || tool.cost || tool.queued || "undo" in tool)) {
+    yield "a tool that is external or queued, overwrites, has a cost or can be undone is not READ";
   }
+  if ((tool.exports || "undo" in tool) && !tool.load) yield "a tool that exports or can be undone needs load";
+  if (tool.queued && tool.refused) yield "a batch tool can't be queued";
+  if (tool.retry === "ledger" && !tool.backend.ledger) yield 'retry: "ledger" needs a backend with a ledger';
   if (tool.risk !== "READ" && "idempotencyKey" in tool.input.shape) yield "goppi adds idempotencyKey to the input";
   for (const [path, field] of fieldsOf(inputSchema)) {
-    if (field.type === "object" && field.additionalProperties === undefined) {
+    const isRecord = field.properties === undefined && field.propertyNames !== undefined;
+    if (field.type === "object" && field.additionalProperties !== false && !isRecord) {
       yield `make input${path && `.${path}`} a z.strictObject, so that unknown arguments are refused`;
     }
   }

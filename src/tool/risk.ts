@@ -6,6 +6,17 @@ export type Risk = (typeof RISKS)[number];
 export const SENSITIVITIES = ["PUBLIC", "INTERNAL", "CONFIDENTIAL", "RESTRICTED"] as const;
 export type Sensitivity = (typeof SENSITIVITIES)[number];
 
+/** What policy can decide, from the loosest to the strictest. */
+export const EFFECTS = [
+  "ALLOW",
+  "ALLOW_WITH_LIMITS",
+  "REQUIRE_PREVIEW",
+  "REQUIRE_CONFIRMATION",
+  "REQUIRE_STEP_UP",
+  "DENY",
+] as const;
+export type Effect = (typeof EFFECTS)[number];
+
 export function atLeast<Level>(scale: readonly Level[], level: Level, floor: Level): boolean {
   return scale.indexOf(level) >= scale.indexOf(floor);
 }

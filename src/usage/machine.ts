@@ -1,121 +1,133 @@
-import type { Machine } from "../audit/machine.ts";
-import { LIMITS, MINUTE } from "../tool/limits.ts";
-
-/** What a user's agents may do without asking. */
-export interface Allowance {
-  writes: number;
-  cost: number;
-  minutes: number;
-}
-
-/** One operation's share of the counts. */
-export interface Spend {
-  operationId: string;
-  cost: number;
-  until: number;
-}
-
-export interface OpenRequest {
-  grantId: string;
-  connectionId: string;
-  requestHash: string;
-  until: number;
-}
-
-export interface Rejection {
-  grantId: string;
-  requestHash: string;
-  comment?: string;
-  until: number;
-}
-
-/** Everything in it ends by itself, at its `until`. */
-export interface Usage {
-  spent: Spend[];
-  requests: OpenRequest[];
-  rejections: Rejection[];
-}
+import type { AuditEvent, EventFacts } from "../audit/event.ts";
+import type { Machine, Step } from "../audit/machine.ts";
+import { HOUR, LIMITS, MINUTE } from "../tool/limits.ts";
+import { type Reservation, reserve } from "./reserve.ts";
+import {
+  heldRejection,
+  type OpenRequest,
+  type SecretRead,
+  type StandingGrant,
+  type Usage,
+  type UsageRefusal,
+  usageAt,
+} from "./usage.ts";
 
 export type UsageCommand =
-  /** An approved operation is counted too, but the allowance does not hold it back. */
-  | { do: "reserve"; operationId: string; requestHash: string; cost: number; allowance: Allowance; approved: boolean }
+  | ({ do: "reserve" } & Reservation)
+  /** Says what `reserve` would, and counts nothing. */
+  | ({ do: "try" } & Reservation)
   | { do: "release"; operationId: string }
   | { do: "open"; request: OpenRequest }
   | { do: "close"; grantIds: string[] }
-  | { do: "reject"; grantId: string; requestHash: string; comment?: string };
+  | { do: "reject"; grantId: string; requestHash: string; comment?: string }
+  | { do: "remember"; sensitivity: SecretRead["sensitivity"] }
+  | { do: "stand"; grant: StandingGrant }
+  /** Ends the standing grants with this id, or given through this connection. */
+  | { do: "withdraw"; id: string };
 
-export type UsageRefusal = { why: "REJECTED"; rejection: Rejection } | { why: "ALLOWANCE" } | { why: "OPEN_REQUESTS" };
+/** A refusal; or, for a reservation that a standing grant covers, which one. */
+export type UsageReply = UsageRefusal | { standingGrantId: string } | undefined;
 
 const REJECTION_HOLD = 10 * MINUTE;
+const DATA_FLOW_MEMORY = HOUR;
 
-export function usageAt(usage: Usage | undefined, now: number): Usage {
-  const live = <Entry extends { until: number }>(entries: Entry[] = []) => entries.filter(({ until }) => until > now);
-  return { spent: live(usage?.spent), requests: live(usage?.requests), rejections: live(usage?.rejections) };
+function standingEvent(facts: EventFacts, grantId: string, now: number, outcome: "GRANTED" | "REVOKED"): AuditEvent {
+  const type = outcome === "GRANTED" ? "standing.granted" : "standing.revoked";
+  return {
+    ...facts,
+    id: `${grantId}.standing.${outcome}`,
+    at: now,
+    type,
+    outcome,
+    actorType: "human",
+    grantId,
+    standing: true,
+  };
 }
 
-/** Sums of decimal costs such as 0.1 carry rounding errors, which must not decide anything. */
-function exceeds(amount: number, limit: number): boolean {
-  return amount > limit + 1e-9;
-}
-
-export function heldRejection(usage: Pick<Usage, "rejections">, requestHash: string): UsageRefusal | undefined {
-  const rejection = usage.rejections.find((held) => held.requestHash === requestHash);
-  return rejection && { why: "REJECTED", rejection };
-}
-
-function change(usage: Usage, command: UsageCommand, now: number): Usage | UsageRefusal {
+/** `undefined` as the state means no change. */
+function change(usage: Usage, command: UsageCommand, now: number): Partial<Step<Usage>> & { reply?: UsageReply } {
   switch (command.do) {
-    case "reserve": {
-      const { operationId, cost, allowance, approved } = command;
-      const held = !approved && heldRejection(usage, command.requestHash);
-      if (held) return held;
-      if (usage.spent.some((spend) => spend.operationId === operationId)) return usage;
-      const total = usage.spent.reduce((sum, spend) => sum + spend.cost, cost);
-      const over = usage.spent.length >= allowance.writes || (cost > 0 && exceeds(total, allowance.cost));
-      if (over && !approved) return { why: "ALLOWANCE" };
-      return { ...usage, spent: [...usage.spent, { operationId, cost, until: now + allowance.minutes * MINUTE }] };
-    }
+    case "reserve":
+      return reserve(usage, command, now);
+    case "try":
+      return { reply: reserve(usage, command, now).reply };
     case "release":
-      return { ...usage, spent: usage.spent.filter(({ operationId }) => operationId !== command.operationId) };
+      return {
+        state: { ...usage, spent: usage.spent.filter(({ operationId }) => operationId !== command.operationId) },
+      };
     case "open": {
       const { connectionId, requestHash } = command.request;
-      const held = heldRejection(usage, requestHash);
-      if (held) return held;
+      const refusal = refusalToOpen(usage, connectionId, requestHash);
+      if (refusal) return { reply: refusal };
       const others = usage.requests.filter(
         (open) => open.connectionId !== connectionId || open.requestHash !== requestHash,
       );
-      if (others.filter((open) => open.connectionId === connectionId).length >= LIMITS.openRequests) {
-        return { why: "OPEN_REQUESTS" };
-      }
-      return { ...usage, requests: [...others, command.request] };
+      return { state: { ...usage, requests: [...others, command.request] } };
     }
     case "close":
-      return { ...usage, requests: usage.requests.filter(({ grantId }) => !command.grantIds.includes(grantId)) };
+      return {
+        state: { ...usage, requests: usage.requests.filter(({ grantId }) => !command.grantIds.includes(grantId)) },
+      };
     case "reject": {
       const { grantId, requestHash, comment } = command;
-      if (usage.rejections.some((held) => held.grantId === grantId)) return usage;
+      if (usage.rejections.some((held) => held.grantId === grantId)) return {};
+      const requests = usage.requests.filter((open) => open.requestHash !== requestHash);
+      const rejections = [...usage.rejections, { grantId, requestHash, comment, until: now + REJECTION_HOLD }];
+      return { state: { ...usage, requests, rejections } };
+    }
+    case "remember": {
+      const { sensitivity } = command;
+      const others = usage.reads.filter((read) => read.sensitivity !== sensitivity);
+      return { state: { ...usage, reads: [...others, { sensitivity, at: now, until: now + DATA_FLOW_MEMORY }] } };
+    }
+    case "stand": {
+      const { grant } = command;
+      if (usage.standing.some(({ id }) => id === grant.id)) return {};
       return {
-        ...usage,
-        requests: usage.requests.filter((open) => open.requestHash !== requestHash),
-        rejections: [...usage.rejections, { grantId, requestHash, comment, until: now + REJECTION_HOLD }],
+        state: { ...usage, standing: [...usage.standing, grant] },
+        events: [standingEvent(grant.facts, grant.id, now, "GRANTED")],
+      };
+    }
+    case "withdraw": {
+      const ended = usage.standing.filter(
+        ({ id, connectionId, revoked }) => !revoked && [id, connectionId].includes(command.id),
+      );
+      if (ended.length === 0) return {};
+      // A revoked grant stays until it would have ended, so that a repeated `stand` can't bring it back.
+      const standing = usage.standing.map((grant) => (ended.includes(grant) ? { ...grant, revoked: true } : grant));
+      return {
+        state: { ...usage, standing },
+        events: ended.map(({ facts, id }) => standingEvent(facts, id, now, "REVOKED")),
       };
     }
   }
 }
 
-function dueAt(usage: Usage): number {
-  return Object.values(usage)
-    .flat()
-    .reduce((last: number, { until }: { until: number }) => Math.max(last, until), 0);
+/** Why a connection may not open a request for these arguments, if it may not. */
+export function refusalToOpen(
+  usage: Pick<Usage, "rejections" | "requests">,
+  connectionId: string,
+  requestHash: string,
+): UsageRefusal | undefined {
+  const others = usage.requests.filter(
+    (open) => open.connectionId === connectionId && open.requestHash !== requestHash,
+  );
+  return (
+    heldRejection(usage, requestHash) ?? (others.length >= LIMITS.openRequests ? { why: "OPEN_REQUESTS" } : undefined)
+  );
 }
 
-/** Exact counts for one user in one tenant. The reply says why a command was refused, if it was. */
-export const usageMachine: Machine<Usage, UsageCommand, UsageRefusal | undefined> = {
+function dueAt(usage: Usage): number {
+  const entries: { until: number }[] = Object.values(usage).flat();
+  return entries.reduce((last, { until }) => Math.max(last, until), 0);
+}
+
+/** Exact counts for one user in one tenant. */
+export const usageMachine: Machine<Usage, UsageCommand, UsageReply> = {
   apply(stored, command, now) {
-    const usage = usageAt(stored, now);
-    const next = change(usage, command, now);
-    if ("why" in next) return { state: stored, reply: next };
-    return { state: next === usage ? stored : next, reply: undefined };
+    const { state = stored, events, reply } = change(usageAt(stored, now), command, now);
+    return { state, events, reply };
   },
   wake: (usage, now) => ({ state: now < dueAt(usage) ? usage : undefined }),
   dueAt,

@@ -1,10 +1,13 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { approvalPath, type Grant } from "../approval/grant.ts";
-import { hasSteppedUp } from "../guard/resume.ts";
-import type { Failure } from "../tool/outcome.ts";
+import { hasSteppedUp } from "../guard/approve.ts";
+import type { Warning } from "../guard/warnings.ts";
+import type { Failure, JsonObject } from "../tool/outcome.ts";
 import type { RequestState } from "./approval-state.ts";
+import { BatchFacts, BatchList } from "./batch.tsx";
 import { FormToken, signInUrl, type WebContext } from "./context.tsx";
 import { Fact, PreviewFacts, Text, timeLeft } from "./preview.tsx";
+import { StandingChoice } from "./standing.tsx";
 
 export const MAX_COMMENT = 500;
 
@@ -13,13 +16,16 @@ interface Props {
   grant: Grant;
   state: RequestState;
   workspace: string;
+  warnings: Warning[];
+  /** What the finished batch did. */
+  counts?: JsonObject;
 }
 
 const WORDS: Record<RequestState["is"], [headline: string, detail: string]> = {
   pending: ["Your approval is needed", ""],
   done: ["Done", "You approved this, and it has happened. You can go back to your chat."],
   doneElsewhere: ["Already done", "This happened through another request, so there is nothing to approve."],
-  readable: ["Approved", "The agent can read this for five minutes from your approval. You can go back to your chat."],
+  readable: ["Approved", "The agent can read this for the next few minutes. You can go back to your chat."],
   running: ["Under way", "This has been approved and is being carried out. Reload the page to see the result."],
   retry: ["It did not go through", "Nothing was changed. A deletion is never tried again without being asked for."],
   unknown: [
@@ -43,13 +49,21 @@ function inWords({ code, reason, message }: Failure): string {
   return message;
 }
 
+function warningInWords({ about, minutesAgo }: Warning): string {
+  const when = minutesAgo === 0 ? "a moment ago" : `${minutesAgo} ${minutesAgo === 1 ? "minute" : "minutes"} ago`;
+  if (about === "REPEAT") return `The very same thing was done ${when}.`;
+  return `Your agents read ${about} data ${when}. Check that none of it leaves with this.`;
+}
+
 function Decide({ c, grant: { request }, state }: Props): JSX.Element {
-  const stale = state.is === "pending" && request.demand.stepUp && !hasSteppedUp(c.var.session, Date.now());
+  const stale = state.is === "pending" && request.demand.stepUp && !hasSteppedUp(c.var.session);
   const { consequence = "go ahead", reversible } = request.preview;
   return (
     <form method="post" action={approvalPath(request.id)}>
       <FormToken c={c} />
       <input type="hidden" name="fingerprint" value={request.fingerprint} />
+      {state.is === "pending" && request.batch && c.req.query("list") !== undefined && <BatchList request={request} />}
+      {state.is === "pending" && <StandingChoice request={request} />}
       {stale && <p class="note">To approve this, you need to have signed in within the last five minutes.</p>}
       <div class="actions">
         {stale ? (
@@ -78,17 +92,20 @@ function Decide({ c, grant: { request }, state }: Props): JSX.Element {
   );
 }
 
-function Status({ state }: { state: RequestState }): JSX.Element {
+function Status({ state, counts }: Pick<Props, "state" | "counts">): JSX.Element {
   const [headline, detail] = WORDS[state.is];
   return (
     <section role="status">
-      <h2 class={state.is === "done" || state.is === "readable" ? "good" : undefined}>{headline}</h2>
+      <h1 class={state.is === "done" || state.is === "readable" ? "good" : undefined}>{headline}</h1>
       <p>
         {state.is === "failed" && <Text>{`${inWords(state.failure)} `}</Text>}
         {state.is === "changed" &&
           `${state.policy ? "The policy" : "What this is about"} changed after the agent asked. `}
         {detail}
       </p>
+      {counts && (
+        <p>{`${counts.done} done, ${counts.refused} left alone, ${counts.changed} skipped because they had changed.`}</p>
+      )}
       {state.is === "changed" && (
         <a class="button primary" href={approvalPath(state.replacedBy)}>
           See the new preview
@@ -103,12 +120,13 @@ export function headlineOf(state: RequestState): string {
 }
 
 export function ApprovalPage(props: Props): JSX.Element {
-  const { grant, state, workspace } = props;
-  const { connection, preview, warnings, tool, shownArguments } = grant.request;
+  const { c, grant, state, workspace, warnings, counts } = props;
+  const { connection, preview, tool, shownArguments } = grant.request;
+  const cost = c.env.guard.config.registry.get(tool)?.tool.cost;
   const pending = state.is === "pending";
   return (
     <>
-      {!pending && <Status state={state} />}
+      {!pending && <Status state={state} counts={counts} />}
       <section>
         <p class="soft">
           <strong>
@@ -116,22 +134,27 @@ export function ApprovalPage(props: Props): JSX.Element {
           </strong>{" "}
           (an AI agent; name not verified) {pending ? "asks" : "asked"} to do this as you:
         </p>
-        <h1>
-          <Text>{preview.title}</Text>
-        </h1>
+        {pending ? (
+          <h1>
+            <Text>{preview.title}</Text>
+          </h1>
+        ) : (
+          <h2>
+            <Text>{preview.title}</Text>
+          </h2>
+        )}
         <dl>
+          <BatchFacts request={grant.request} open={pending && c.req.query("list") === undefined} />
           <PreviewFacts preview={preview} />
+          {cost ? <Fact label="Cost">{cost === 1 ? "1 unit" : `${cost} units`}</Fact> : null}
           <Fact label="Workspace">
             <Text>{workspace}</Text>
           </Fact>
           {pending && <Fact label="Time left">{timeLeft(grant.expiresAt)}</Fact>}
         </dl>
-        {pending &&
-          warnings.map((warning) => (
-            <p class="note">
-              <Text>{warning}</Text>
-            </p>
-          ))}
+        {warnings.map((warning) => (
+          <p class="note">{warningInWords(warning)}</p>
+        ))}
         {(pending || state.is === "retry") && <Decide {...props} />}
       </section>
       <section>

@@ -24,7 +24,10 @@ export function requestState(
   }
   if (operation?.status === "succeeded") return { is: state.status === "consumed" ? "done" : "doneElsewhere" };
   if (operation?.status === "running" || operation?.status === "unknown") return { is: operation.status };
-  if (operation?.status === "failed") return { is: "failed", failure: operation.failure };
+  if (operation?.status === "queued") return { is: "running" };
+  const refused =
+    operation && "failure" in operation && state.status === "consumed" && operation.failure.code !== "CANCELLED";
+  if (refused) return { is: "failed", failure: operation.failure };
   if (state.status === "revoked" && state.cause.reason === "REFUSED")
     return { is: "failed", failure: state.cause.failure };
   if (operation?.status !== "awaiting" || state.status === "revoked") return { is: "closed" };

@@ -1,10 +1,14 @@
 import { Hono } from "hono";
 import { approvalPath, type Grant } from "../approval/grant.ts";
-import { approve, operationOf, reject } from "../guard/resume.ts";
+import { approve, reject } from "../guard/approve.ts";
+import { operationOf } from "../guard/resume.ts";
+import { warningsFor } from "../guard/warnings.ts";
 import { ApprovalPage, headlineOf, MAX_COMMENT } from "./approval-page.tsx";
 import { requestState } from "./approval-state.ts";
+import { untickedIn } from "./batch.tsx";
 import { field, pageOptions, signedIn, signInUrl, type Web, type WebContext } from "./context.tsx";
 import { notice, page } from "./page.tsx";
+import { standingIn } from "./standing.tsx";
 
 /** The grant, if it is this person's and they still belong to its tenant. Holding the link gives nothing. */
 async function ownGrant(c: WebContext): Promise<Grant | undefined> {
@@ -32,15 +36,17 @@ export const approval = new Hono<Web>()
     const grant = await ownGrant(c);
     if (!grant) return notYours(c);
     const { userId, tenantId, tool } = grant.request;
-    const [operation, tenants] = await Promise.all([
+    const [warnings, operation, tenants] = await Promise.all([
+      grant.state.status === "pending" ? warningsFor(guard, grant) : [],
       operationOf(guard, grant),
       config.identity.tenants(userId, guard.env),
     ]);
     const state = requestState(grant, operation, guard.config.registry.get(tool)?.tool.risk === "READ", Date.now());
     const workspace = tenants.find(({ id }) => id === tenantId)?.name ?? tenantId;
+    const counts = grant.request.batch && operation?.status === "succeeded" ? operation.receipt.result : undefined;
     return page(
       pageOptions(c, headlineOf(state)),
-      <ApprovalPage c={c} grant={grant} state={state} workspace={workspace} />,
+      <ApprovalPage c={c} grant={grant} state={state} workspace={workspace} warnings={warnings} counts={counts} />,
     );
   })
   .post("/", signedIn, async (c) => {
@@ -54,10 +60,14 @@ export const approval = new Hono<Web>()
         "Nothing was changed. Go back and press Approve or Reject.",
       );
     }
+    const standing = decision === "approve" ? standingIn(c, grant.request.standing) : undefined;
+    if (typeof standing === "string")
+      return notice(pageOptions(c, "Nothing was approved", 400), `${standing} Go back and correct it.`);
+    const choice = { fingerprint: field(c, "fingerprint"), unticked: untickedIn(c, grant.request), standing };
     const comment = field(c, "comment").trim().slice(0, MAX_COMMENT).toWellFormed() || undefined;
     const decided =
       decision === "approve"
-        ? approve(c.env, c.var.session, id, field(c, "fingerprint"))
+        ? approve(c.env, c.var.session, id, choice)
         : reject(c.env.guard, c.var.session, id, comment);
     c.env.ctx.waitUntil(decided);
     await decided;

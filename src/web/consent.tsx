@@ -2,6 +2,9 @@ import { AuthorizationError, type ConsentDescription } from "@cloudflare/workers
 import { Hono } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Tenant } from "../auth/identity.ts";
+import { decideOnConnecting } from "../guard/decision.ts";
+import { recordRefusedConnection } from "../tenant/connections.ts";
+import { randomId } from "../tool/digest.ts";
 import { reveal } from "../tool/text.ts";
 import { FormToken, field, pageOptions, signedIn, type Web, type WebContext } from "./context.tsx";
 import { notice, page } from "./page.tsx";
@@ -31,7 +34,7 @@ function Consent({ c, client, tenants, handle }: ConsentProps): JSX.Element {
         Connect <bdi>{nameOf(client)}</bdi> to {name}?
       </h1>
       <p class="soft">
-        The app chose this name itself, and it is not verified. Access goes to <strong>{client.redirectHost}</strong>.
+        The agent gave itself this name, which is not verified. Access goes to <strong>{client.redirectHost}</strong>.
       </p>
       {client.redirectIsLoopback && (
         <p class="note">That is an app on your own computer. Go on only if you have just asked it to connect.</p>
@@ -56,7 +59,7 @@ function Consent({ c, client, tenants, handle }: ConsentProps): JSX.Element {
           ))}
         </fieldset>
         <p class="soft">
-          Risky actions still wait for your approval, one by one. What it reads reaches its AI provider.
+          Risky actions still wait for your approval. Whatever the agent reads is sent to its AI provider.
         </p>
         <div class="actions">
           <button type="submit" name="decision" value="allow" class="primary">
@@ -100,13 +103,27 @@ export const consent = new Hono<Web>()
       return new Response(null, { status: 302, headers });
     }
     const principal = { userId: c.var.session.userId, tenantId: field(c, "tenant") };
-    if (!(await guard.authenticate(principal))) return noAccess(c);
+    const caller = await guard.authenticate(principal);
+    if (!caller) return noAccess(c);
     const scope = c.var.form.getAll("scope").map(String);
     const { request, headers } = await helpers.approveConsent(c.req.raw, field(c, "handle"), { scope });
-    headers.set(
-      "Location",
-      await oauth.connect(guard.env, principal, request, nameOf(await helpers.describeConsent(request))),
-    );
+    const client = await helpers.describeConsent(request);
+    const connection = {
+      id: randomId(),
+      clientId: client.clientId,
+      clientName: nameOf(client),
+      clientHost: client.redirectHost,
+      scopes: request.scope,
+    };
+    const verdict = await decideOnConnecting(guard, { ...caller, connection });
+    if (verdict.effect === "DENY") {
+      await recordRefusedConnection(guard.env.GOPPI_DB, principal, connection, verdict.reason);
+      return notice(
+        pageOptions(c, "This app may not connect", 403),
+        verdict.message ?? "This workspace's policy does not allow it.",
+      );
+    }
+    headers.set("Location", await oauth.connect(guard.env, principal, request, connection));
     return new Response(null, { status: 302, headers });
   })
   .onError((error, c) => {

@@ -2,9 +2,10 @@ import { Hono, type MiddlewareHandler } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { approvalPath, type Grant, isOpen } from "../approval/grant.ts";
 import { exportEvents } from "../audit/log.ts";
-import { hasSteppedUp } from "../guard/resume.ts";
+import { hasSteppedUp } from "../guard/approve.ts";
+import { Controls } from "../guard/controls.ts";
 import { type ConnectionRow, connectionsOf, findConnection, revokeConnection } from "../tenant/connections.ts";
-import { setStop, stopsOf } from "../tenant/stops.ts";
+import type { UsageClient, UsageView } from "../usage/usage-object.ts";
 import { FormToken, field, pageOptions, signedIn, signInUrl, type Web, type WebContext } from "./context.tsx";
 import { notice, page } from "./page.tsx";
 import { Text, timeLeft } from "./preview.tsx";
@@ -17,10 +18,16 @@ async function isOwner(c: WebContext): Promise<boolean | undefined> {
 const ownersOnly: MiddlewareHandler<Web> = async (c, next) =>
   (await isOwner(c)) ? next() : notice(pageOptions(c, "For owners only", 403), "Ask an owner of this workspace.");
 
-async function pendingRequests(c: WebContext): Promise<Grant[]> {
+function usageOf(c: WebContext): UsageClient {
+  return c.env.guard.usage({ id: c.var.session.userId, tenantId: c.var.session.tenantId });
+}
+
+function controlsOf(c: WebContext): Controls {
+  return new Controls(c.env.guard, c.var.session);
+}
+
+async function pendingRequests(c: WebContext, { requests }: UsageView): Promise<Grant[]> {
   const { guard } = c.env;
-  const { userId, tenantId } = c.var.session;
-  const { requests } = await guard.usage({ id: userId, tenantId }).look();
   const grants = await Promise.all(requests.map(({ grantId }) => guard.grant(grantId)));
   return grants.flatMap((grant) => (grant?.state.status === "pending" && isOpen(grant, Date.now()) ? [grant] : []));
 }
@@ -49,6 +56,33 @@ function Pending({ grants }: { grants: Grant[] }): JSX.Element {
   );
 }
 
+function Standing({ c, usage }: { c: WebContext; usage: UsageView }): JSX.Element | null {
+  const grants = usage.standing.filter(({ revoked }) => !revoked);
+  if (grants.length === 0) return null;
+  return (
+    <section>
+      <h2>Allowed for now</h2>
+      <ul class="rows">
+        {grants.map(({ id, label, used, actions, until }) => (
+          <li>
+            <span>
+              {label}
+              <small>
+                {used} of {actions} actions used · {timeLeft(until)} left
+              </small>
+            </span>
+            <form method="post" action="/console/withdraw">
+              <FormToken c={c} />
+              <input type="hidden" name="grant" value={id} />
+              <button type="submit">Withdraw</button>
+            </form>
+          </li>
+        ))}
+      </ul>
+    </section>
+  );
+}
+
 function Connections({ c, rows }: { c: WebContext; rows: ConnectionRow[] }): JSX.Element {
   return (
     <section>
@@ -62,7 +96,8 @@ function Connections({ c, rows }: { c: WebContext; rows: ConnectionRow[] }): JSX
             <span>
               <Text>{clientName}</Text>
               <small>
-                Since {new Date(createdAt).toISOString().slice(0, 10)} · {scopes.join(", ")}
+                Since {new Date(createdAt).toISOString().slice(0, 10)} ·{" "}
+                {scopes.map((scope) => c.env.config.scopes[scope] ?? scope).join(" · ")}
               </small>
             </span>
             <form method="post" action="/console/revoke">
@@ -100,18 +135,27 @@ export const consolePages = new Hono<Web>()
   .get("/", async (c) => {
     const db = c.env.guard.env.GOPPI_DB;
     const { session } = c.var;
+    const { shadowUpTo } = c.env.guard.config.policy.settings;
+    const usage = await usageOf(c).look();
     const [owner, grants, rows, stops] = await Promise.all([
       isOwner(c),
-      pendingRequests(c),
+      pendingRequests(c, usage),
       connectionsOf(db, session),
-      stopsOf(db, session.tenantId),
+      controlsOf(c).stops(),
     ]);
     if (owner === undefined)
       return notice(pageOptions(c, "No access", 403), "This account is not a member of the workspace.");
     return page(
       pageOptions(c, "Agents"),
       <>
+        {shadowUpTo && (
+          <p class="note">
+            Shadow mode is on. Agents' calls of class {shadowUpTo} or lower run without approval, whatever policy says.
+            The log records what it said.
+          </p>
+        )}
         <Pending grants={grants} />
+        <Standing c={c} usage={usage} />
         <Connections c={c} rows={rows} />
         {owner && <OwnerControls c={c} stopped={stops.some(({ scope }) => scope === "all")} />}
       </>,
@@ -120,13 +164,22 @@ export const consolePages = new Hono<Web>()
   .post("/revoke", async (c) => {
     const db = c.env.guard.env.GOPPI_DB;
     const connection = await findConnection(db, field(c, "connection"));
-    if (connection?.userId === c.var.session.userId) await revokeConnection(db, connection, "human");
+    if (connection?.userId === c.var.session.userId) {
+      await revokeConnection(db, connection, "human");
+      await usageOf(c).send({ do: "withdraw", id: connection.id });
+    }
+    return c.redirect("/console", 303);
+  })
+  .post("/withdraw", async (c) => {
+    await usageOf(c).send({ do: "withdraw", id: field(c, "grant") });
     return c.redirect("/console", 303);
   })
   .post("/stop", ownersOnly, async (c) => {
-    const on = field(c, "stop") !== "off";
-    if (!on && !hasSteppedUp(c.var.session, Date.now())) return signInAgain(c);
-    await setStop(c.env.guard.env.GOPPI_DB, c.var.session, { scope: "all", subject: "" }, on);
+    const on = field(c, "stop") === "on";
+    if (!on && field(c, "stop") !== "off")
+      return notice(pageOptions(c, "Nothing was changed", 400), "The stop must be on or off.");
+    if (!on && !hasSteppedUp(c.var.session)) return signInAgain(c);
+    await controlsOf(c)[on ? "stop" : "lift"]({ scope: "all" });
     return c.redirect("/console", 303);
   })
   .get("/audit.jsonl", ownersOnly, (c) => {

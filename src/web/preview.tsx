@@ -34,6 +34,11 @@ export function PreviewFacts({ preview }: { preview: Preview }): JSX.Element {
           </ins>
         </Fact>
       ))}
+      {preview.recipients && (
+        <Fact label="Goes to">
+          <Text>{preview.recipients.join("\n")}</Text>
+        </Fact>
+      )}
       {preview.facts?.map(({ label, value }) => (
         <Fact label={label}>
           <Text>{value}</Text>

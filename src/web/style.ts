@@ -45,7 +45,11 @@ button, .button { display: inline-block; padding: .6rem 1.1rem; color: var(--ink
 .primary { color: var(--on-accent); background: var(--accent); border-color: var(--accent); }
 .primary.danger { color: var(--on-accent); background: var(--danger); border-color: var(--danger); }
 .actions { display: flex; flex-wrap: wrap; gap: .75rem; margin-top: 1rem; }
-.actions > * { flex: 1 1 10rem; }
+.actions > * { flex: 1 1 auto; }
+.offer { padding: .25rem .75rem; border: 1px solid var(--line); border-radius: .5rem; }
+.offer .actions { margin: 0; }
+.search { margin-bottom: 1rem; }
+.search > input[type=search] { flex: 100 1 12rem; width: auto; }
 details { margin-top: 1rem; }
 summary { color: var(--soft); cursor: pointer; }
 `;

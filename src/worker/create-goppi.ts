@@ -4,21 +4,21 @@ import type { Session } from "../auth/identity.ts";
 import { MCP_PATH, OAuth } from "../auth/oauth.ts";
 import { isCrossOrigin, isLoopback } from "../auth/same-origin.ts";
 import { pruneAttempts } from "../d1/ledger.ts";
+import { Controls } from "../guard/controls.ts";
 import { UNAUTHENTICATED } from "../guard/failures.ts";
-import { Guard, type GuardConfig } from "../guard/guard.ts";
-import { operationGet } from "../guard/operation-get.ts";
+import { Guard } from "../guard/guard.ts";
 import { runCall } from "../guard/pipeline.ts";
 import { readSettings } from "../guard/settings.ts";
 import { consume } from "../jobs/consume.ts";
 import { type Endpoint, mcpEndpoint } from "../mcp/endpoint.ts";
-import { authenticator } from "../tenant/entitlement.ts";
+import { DEPLOYMENT } from "../tenant/controls.ts";
 import type { Tool } from "../tool/define-tool.ts";
 import type { Env } from "../tool/env.ts";
 import { logFault } from "../tool/fault.ts";
 import { type JsonObject, type Outcome, SetupError } from "../tool/outcome.ts";
-import { createRegistry } from "../tool/registry.ts";
 import { requireSession } from "../web/context.tsx";
 import { type App, webRoutes } from "../web/routes.ts";
+import { guardConfig } from "./guard-config.ts";
 import { checkOptions, type GoppiOptions } from "./options.ts";
 
 /** A signed-in person using the app's own pages. */
@@ -36,6 +36,8 @@ export interface Goppi {
   worker(app?: App): Required<Pick<ExportedHandler<Env>, "fetch" | "queue" | "scheduled">>;
   /** The person behind a request to the app's own pages, or else the response that sends them to sign in. */
   person(request: Request, env: Env, ctx: Pick<ExecutionContext, "waitUntil">): Promise<Person | Response>;
+  /** Emergency stops, rules and replay: a tenant's, or without `tenantId` the deployment's. `userId` goes into the log. */
+  controls(env: Env, by: { userId: string; tenantId?: string }): Controls;
 }
 
 interface Site {
@@ -62,13 +64,7 @@ export function createGoppi(given: GoppiOptions): Goppi {
   const options = checkOptions(given);
   // A misspelt variable should fail the deployment, not its first request.
   readSettings(startupEnv);
-  const builtins = [operationGet];
-  const config: GuardConfig = {
-    registry: createRegistry([...options.tools, ...builtins.map(({ tool }) => tool)]),
-    builtins: new Map(builtins.map((builtin) => [builtin.tool.name, builtin])),
-    authenticate: authenticator(options.identity.membership),
-    allowance: options.allowance,
-  };
+  const config = guardConfig(options);
 
   const guards = new WeakMap<Env, Guard>();
   function guardFor(env: Env): Guard {
@@ -112,6 +108,8 @@ export function createGoppi(given: GoppiOptions): Goppi {
       };
     },
 
+    controls: (env, { userId, tenantId = DEPLOYMENT }) => new Controls(guardFor(env), { userId, tenantId }),
+
     async person(request, env, ctx) {
       const session = await requireSession(options, request, env);
       if (session instanceof Response) return session;
@@ -126,7 +124,12 @@ export function createGoppi(given: GoppiOptions): Goppi {
           const caller = await scene.guard.authenticate({ userId: session.userId, tenantId: session.tenantId });
           // The result has passed this tool's output schema.
           return caller
-            ? ((await runCall(scene, { caller, toolName: tool.name, args })) as Outcome<Result>)
+            ? ((await runCall(scene, {
+                caller,
+                toolName: tool.name,
+                args,
+                authTime: session.authTime,
+              })) as Outcome<Result>)
             : UNAUTHENTICATED;
         },
       };

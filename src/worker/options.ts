@@ -1,7 +1,11 @@
 import * as z from "zod";
 import type { Identity } from "../auth/identity.ts";
+import { thresholds } from "../policy/defaults.ts";
+import type { Decide } from "../policy/outside.ts";
+import type { Rule } from "../policy/rules.ts";
 import type { Tool } from "../tool/define-tool.ts";
 import { SetupError } from "../tool/outcome.ts";
+import { RISKS } from "../tool/risk.ts";
 
 const step = z.custom((value) => typeof value === "function", "expected a function");
 
@@ -25,12 +29,14 @@ const options = z.strictObject({
   ),
   /** The role that may read a tenant's log and set its controls. */
   ownerRole: z.string().default("owner"),
-  /** What one user's agents may write and spend without asking. */
-  allowance: z
-    .strictObject({
-      writes: z.int().nonnegative().default(60),
-      cost: z.number().nonnegative().default(5),
-      minutes: z.number().positive().default(10),
+  policy: thresholds
+    .extend({
+      /** They can only tighten the defaults. */
+      rules: z.array(z.custom<Rule>()).readonly().default([]),
+      decide: z.custom<Decide>((value) => typeof value === "function", "expected a function").optional(),
+      decideTimeoutMs: z.number().positive().max(10_000).default(2000),
+      /** Calls of this effective class or a lower one run whatever policy says, and the log records what it said. */
+      shadowUpTo: z.enum(RISKS).optional(),
     })
     .prefault({}),
 });

@@ -36,6 +36,7 @@ export const meetingCreate = defineTool({
       attendees: [],
       searchText: searchTextOf(content),
       createdAt: new Date(now).toISOString(),
+      archived: false,
       revision: 1,
     };
     writer.insert(meetings, meeting);

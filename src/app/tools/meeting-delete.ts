@@ -2,7 +2,7 @@ import { eq } from "drizzle-orm";
 import * as z from "zod";
 import { defineTool } from "../../index.ts";
 import { backend, meetingTarget } from "../backend.ts";
-import { groups, meetings, meetingVersions } from "../schema.ts";
+import { drafts, groups, meetings, meetingVersions, minutes, summaries } from "../schema.ts";
 import { id, managedMeeting } from "./meeting.ts";
 
 export const meetingDelete = defineTool({
@@ -12,14 +12,19 @@ export const meetingDelete = defineTool({
   description: "Permanently delete one meeting with its history. Needs the person's approval.",
   risk: "DESTRUCTIVE",
   scopes: ["meetings:delete"],
+  discloses: false,
   input: z.strictObject({ meetingId: id }),
   output: z.object({ deleted: z.boolean() }),
   ...managedMeeting,
   async preview({ loaded, reader }) {
-    const [group, versions] = await Promise.all([
+    const [group, ...counts] = await Promise.all([
       reader.get(groups, loaded.groupId),
-      reader.count(meetingVersions, eq(meetingVersions.meetingId, loaded.id)),
+      ...[meetingVersions, drafts, minutes].map((table) => reader.count(table, eq(table.meetingId, loaded.id))),
     ]);
+    const others = ["earlier version", "draft", "published page"].flatMap((thing, index) => {
+      const count = counts[index];
+      return count ? `${count} ${thing}${count === 1 ? "" : "s"}` : [];
+    });
     return {
       title: `Delete “${loaded.title}”`,
       consequence: "delete for good",
@@ -29,13 +34,14 @@ export const meetingDelete = defineTool({
         { label: "Date", value: loaded.createdAt.slice(0, 10) },
         {
           label: "Also deleted",
-          value: `Its notes and ${versions} earlier ${versions === 1 ? "version" : "versions"}`,
+          value: ["Its notes", ...others].join(", "),
         },
       ],
     };
   },
   execute({ loaded, writer }) {
-    writer.delete(meetingVersions, eq(meetingVersions.meetingId, loaded.id));
+    for (const table of [meetingVersions, drafts, minutes]) writer.delete(table, eq(table.meetingId, loaded.id));
+    writer.delete(summaries, eq(summaries.id, loaded.id));
     writer.delete(meetings, eq(meetings.id, loaded.id));
     return { result: { deleted: true }, left: [{ ...meetingTarget(loaded), revision: null }] };
   },

@@ -1,10 +1,9 @@
-import { and, desc, eq, type SQL, sql } from "drizzle-orm";
+import { and, desc, type SQL, sql } from "drizzle-orm";
 import * as z from "zod";
 import { defineTool, LIMITS } from "../../index.ts";
-import { visibleTo } from "../access.ts";
 import { backend } from "../backend.ts";
 import { meetings } from "../schema.ts";
-import { matching } from "../search.ts";
+import { query, selected } from "../search.ts";
 import { id, meetingSummary } from "./meeting.ts";
 
 /** The last row's time and id. */
@@ -24,12 +23,9 @@ export const meetingList = defineTool({
   risk: "READ",
   scopes: ["meetings:read"],
   input: z.strictObject({
-    query: z
-      .string()
-      .max(200)
-      .optional()
-      .describe("Words that must all occur in the title or notes. CONFIDENTIAL and RESTRICTED notes are not searched."),
+    query: query.optional(),
     groupId: id.optional(),
+    archived: z.boolean().default(false).describe("List the archive instead."),
     cursor: cursor.optional().describe("The previous page's nextCursor."),
     limit: z.int().min(1).max(LIMITS.pageRows).default(50),
   }),
@@ -37,12 +33,7 @@ export const meetingList = defineTool({
   async execute({ input, reader, user }) {
     const rows = await reader.find(meetings, {
       columns: meetingSummary.keyof().options,
-      where: and(
-        visibleTo(user),
-        input.groupId ? eq(meetings.groupId, input.groupId) : undefined,
-        input.query ? matching(input.query) : undefined,
-        input.cursor ? after(input.cursor) : undefined,
-      ),
+      where: and(selected(user, input), input.cursor ? after(input.cursor) : undefined),
       orderBy: [desc(meetings.createdAt), desc(meetings.id)],
       limit: input.limit + 1,
     });

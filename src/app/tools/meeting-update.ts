@@ -1,6 +1,6 @@
-import { eq } from "drizzle-orm";
+import { and, eq } from "drizzle-orm";
 import * as z from "zod";
-import { defineTool, Refusal } from "../../index.ts";
+import { type D1Writer, defineTool, Refusal } from "../../index.ts";
 import { backend, meetingTarget } from "../backend.ts";
 import { type Meeting, meetings, meetingVersions } from "../schema.ts";
 import { searchTextOf } from "../search.ts";
@@ -15,6 +15,23 @@ function changesTo(
 ): { field: Field; before: string; after: string }[] {
   const all = FIELDS.map((field) => ({ field, before: meeting[field], after: edit[field] ?? meeting[field] }));
   return all.filter(({ before, after }) => before !== after);
+}
+
+/** Keeps the present version, and returns the meeting as it will be. */
+function rewrite(
+  writer: D1Writer,
+  meeting: Meeting,
+  { title = meeting.title, notes = meeting.notes }: Partial<Pick<Meeting, Field>>,
+): Meeting {
+  const next = { ...meeting, title, notes, revision: meeting.revision + 1 };
+  writer.insert(meetingVersions, {
+    meetingId: meeting.id,
+    revision: meeting.revision,
+    title: meeting.title,
+    notes: meeting.notes,
+  });
+  writer.update(meetings, eq(meetings.id, meeting.id), { title, notes, searchText: searchTextOf(next) });
+  return next;
 }
 
 export const meetingUpdate = defineTool({
@@ -46,6 +63,10 @@ export const meetingUpdate = defineTool({
     title: `Edit “${loaded.title}”`,
     consequence: "save",
     reversible: true,
+    facts:
+      loaded.sensitivity === "RESTRICTED"
+        ? [{ label: "Note", value: "The agent will also see this RESTRICTED meeting in full." }]
+        : [],
     changes: changesTo(loaded, input).map(({ field, ...change }) => ({
       label: field === "title" ? "Title" : "Notes",
       ...change,
@@ -53,16 +74,13 @@ export const meetingUpdate = defineTool({
   }),
   execute({ input, loaded, writer }) {
     const changed = changesTo(loaded, input).map(({ field }) => field);
-    if (changed.length === 0) return { result: { ...loaded, changed }, left: [meetingTarget(loaded)] };
-    const { title = loaded.title, notes = loaded.notes } = input;
-    const meeting = { ...loaded, title, notes, revision: loaded.revision + 1 };
-    writer.insert(meetingVersions, {
-      meetingId: loaded.id,
-      revision: loaded.revision,
-      title: loaded.title,
-      notes: loaded.notes,
-    });
-    writer.update(meetings, eq(meetings.id, loaded.id), { title, notes, searchText: searchTextOf(meeting) });
+    const meeting = changed.length === 0 ? loaded : rewrite(writer, loaded, input);
     return { result: { ...meeting, changed }, left: [meetingTarget(meeting)] };
+  },
+  async undo({ loaded, result, reader, writer }) {
+    const where = and(eq(meetingVersions.meetingId, loaded.id), eq(meetingVersions.revision, loaded.revision - 1));
+    const [before] = result.changed.length === 0 ? [] : await reader.find(meetingVersions, { where });
+    if (!before) throw new Refusal("CONFLICT", "That edit changed nothing, so there is nothing to undo.");
+    return [meetingTarget(rewrite(writer, loaded, before))];
   },
 });

@@ -14,12 +14,25 @@ export const notes = z
   .overwrite((text) => text.replace(/\r\n?/g, "\n"))
   .max(50_000);
 
+/** A choice that letter case and stray spaces don't affect. Clients are still shown the list. */
+export function oneOf<const Word extends string>(words: readonly [Word, ...Word[]]): z.ZodType<Word, string> {
+  return z
+    .string()
+    .trim()
+    .toLowerCase()
+    .pipe(z.enum(words))
+    .meta({ enum: [...words] });
+}
+
+export const address = z.string().trim().toLowerCase().max(254).pipe(z.email());
+
 export const meetingSummary = z.object({
   id: z.string(),
   title: z.string(),
   groupId: z.string(),
   sensitivity: z.enum(SENSITIVITIES),
   createdAt: z.string(),
+  archived: z.boolean(),
   revision: z.int(),
 });
 

@@ -4,8 +4,7 @@ import { defineTool, Refusal } from "../../index.ts";
 import { isOwner } from "../access.ts";
 import { backend, memberTarget } from "../backend.ts";
 import { members, ROLES } from "../schema.ts";
-
-const word = z.string().trim().toLowerCase();
+import { address, oneOf } from "./meeting.ts";
 
 export const memberSetRole = defineTool({
   backend,
@@ -15,8 +14,8 @@ export const memberSetRole = defineTool({
   risk: "IMPORTANT",
   scopes: ["members:manage"],
   input: z.strictObject({
-    email: word.max(254).pipe(z.email()),
-    role: word.pipe(z.enum(ROLES)).meta({ enum: [...ROLES] }),
+    email: address,
+    role: oneOf(ROLES),
   }),
   output: z.object({ email: z.string(), role: z.enum(ROLES), previousRole: z.enum(ROLES) }),
   load: async ({ input, reader }) => (await reader.find(members, { where: eq(members.email, input.email) }))[0],

@@ -1,0 +1,88 @@
+import { and, lt } from "drizzle-orm";
+import * as z from "zod";
+import { type D1Writer, defineBatchTool, inList, LIMITS, Refusal, type TargetState } from "../../index.ts";
+import { canManage } from "../access.ts";
+import { backend, meetingTarget, TARGET_COLUMNS, type TargetRow } from "../backend.ts";
+import { meetings } from "../schema.ts";
+import { query, selected } from "../search.ts";
+import { id } from "./meeting.ts";
+
+const spelling = z.union([
+  z.iso.date(),
+  z.iso.datetime({ offset: true }),
+  z.iso.datetime({ offset: true, precision: -1 }),
+]);
+
+const moment = z
+  .string()
+  .trim()
+  .toUpperCase()
+  .overwrite((text) => text.replace(" ", "T"))
+  .refine(
+    (text) => spelling.safeParse(text).success,
+    "write a date as 2027-01-31, or a time with its zone as 2027-01-31T09:00+09:00",
+  );
+
+function setArchived(writer: D1Writer, items: readonly TargetRow[], archived: boolean): TargetState[] {
+  writer.update(
+    meetings,
+    inList(
+      meetings.id,
+      items.map((item) => item.id),
+    ),
+    { archived },
+  );
+  return items.map((item) => meetingTarget({ ...item, revision: item.revision + 1 }));
+}
+
+export const meetingArchive = defineBatchTool({
+  backend,
+  name: "meeting_archive",
+  title: "Archive meetings",
+  description: `Move the meetings that fit all the given filters to the archive: at most ${LIMITS.batchTargets}. This is the way to clean up, since it can be undone. More than one needs one approval.`,
+  risk: "WRITE",
+  scopes: ["meetings:write"],
+  input: z
+    .strictObject({
+      meetingIds: z.array(id).min(1).optional(),
+      groupId: id.optional(),
+      query: query.min(1).optional(),
+      createdBefore: moment
+        .optional()
+        .describe("An ISO 8601 time with its zone, or a date, which means its start in UTC."),
+    })
+    .refine((filters) => Object.keys(filters).length > 0, "give at least one filter"),
+  async select({ input, reader, user, limit }) {
+    const named = input.meetingIds && [...new Set(input.meetingIds)];
+    if (named && named.length >= limit) {
+      throw new Refusal(
+        "LIMIT_EXCEEDED",
+        `meetingIds names more than ${LIMITS.batchTargets} meetings, which is the limit. Nothing ran.`,
+      );
+    }
+    const where = and(
+      selected(user, input),
+      named && inList(meetings.id, named),
+      input.createdBefore === undefined
+        ? undefined
+        : lt(meetings.createdAt, new Date(input.createdBefore).toISOString()),
+    );
+    const items = await reader.find(meetings, {
+      columns: TARGET_COLUMNS,
+      where,
+      orderBy: [meetings.createdAt, meetings.id],
+      limit,
+    });
+    return { items, missing: named ? named.length - items.length : 0 };
+  },
+  fetch: ({ ids, reader }) => reader.find(meetings, { columns: TARGET_COLUMNS, where: inList(meetings.id, ids) }),
+  target: meetingTarget,
+  authorize: ({ user, item }) => canManage(user, item.groupId),
+  preview: ({ items }) => ({
+    title: `Archive ${items.length} ${items.length === 1 ? "meeting" : "meetings"}`,
+    consequence: "archive",
+    reversible: true,
+  }),
+  execute: ({ items, writer }) => setArchived(writer, items, true),
+  undo: ({ items, writer }) => setArchived(writer, items, false),
+});

@@ -1,0 +1,91 @@
+import { stringify } from "csv-stringify/sync";
+import { and, eq, ne, sql } from "drizzle-orm";
+import * as z from "zod";
+import { defineTool, inList, LIMITS, Refusal, SENSITIVITIES } from "../../index.ts";
+import { inGroup } from "../access.ts";
+import { backend, meetingTarget, TARGET_COLUMNS } from "../backend.ts";
+import { groups, meetings } from "../schema.ts";
+import { selected } from "../search.ts";
+import { id, oneOf } from "./meeting.ts";
+
+const COLUMNS = ["id", "title", "groupId", "sensitivity", "createdAt", "revision", "notes"] as const;
+const MAX_NOTES_BYTES = 2_000_000;
+
+export const meetingExport = defineTool({
+  backend,
+  name: "meeting_export",
+  title: "Export meetings",
+  description: `Export the meetings of one group, or all that the user can see, with their notes: at most ${LIMITS.batchTargets}. Archived and RESTRICTED ones are left out. A large or confidential export needs the person's approval.`,
+  risk: "READ",
+  exports: true,
+  scopes: ["meetings:read"],
+  input: z.strictObject({
+    groupId: id.optional(),
+    purpose: z.string().trim().min(1).max(300).describe("What the export is for. The person is shown this."),
+    format: oneOf(["csv", "json"]),
+  }),
+  output: z.object({ format: z.string(), count: z.int(), restrictedLeftOut: z.int(), content: z.string() }),
+  async load({ input, reader, user }) {
+    const all = selected(user, input);
+    const where = and(all, ne(meetings.sensitivity, "RESTRICTED"));
+    const [group, rows, restricted] = await Promise.all([
+      input.groupId === undefined ? null : reader.get(groups, input.groupId),
+      reader.find(meetings, {
+        columns: TARGET_COLUMNS,
+        where,
+        orderBy: [meetings.createdAt, meetings.id],
+        limit: LIMITS.batchTargets + 1,
+      }),
+      reader.count(meetings, and(all, eq(meetings.sensitivity, "RESTRICTED"))),
+    ]);
+    return group === undefined
+      ? undefined
+      : {
+          group,
+          rows,
+          restricted,
+          these: inList(
+            meetings.id,
+            rows.map((row) => row.id),
+          ),
+        };
+  },
+  target: ({ rows }) => rows.map(meetingTarget),
+  authorize: ({ user, loaded: { group } }) => group === null || inGroup(user, group.id),
+  async check({ reader, loaded }) {
+    if ((await reader.sum(meetings, sql`octet_length(${meetings.notes})`, loaded.these)) <= MAX_NOTES_BYTES) return;
+    throw new Refusal(
+      "LIMIT_EXCEEDED",
+      `The notes come to more than ${MAX_NOTES_BYTES} bytes, which is the limit. Export one group at a time.`,
+    );
+  },
+  preview: ({ input, loaded: { group, rows } }) => ({
+    title: `Export ${rows.length} ${rows.length === 1 ? "meeting" : "meetings"}${group ? ` of ${group.name}` : ""}, with notes`,
+    consequence: "export",
+    reversible: false,
+    recipients: ["The agent, and its AI provider"],
+    facts: [
+      { label: "Stated purpose", value: input.purpose },
+      ...SENSITIVITIES.flatMap((level) => {
+        const count = rows.filter(({ sensitivity }) => sensitivity === level).length;
+        return count === 0 ? [] : { label: level, value: String(count) };
+      }),
+    ],
+  }),
+  async execute({ input: { format }, reader, loaded }) {
+    const rows = await reader.find(meetings, {
+      columns: COLUMNS,
+      where: loaded.these,
+      orderBy: [meetings.createdAt, meetings.id],
+    });
+    // Only the revisions that policy judged may leave.
+    if (rows.length !== loaded.rows.length || rows.some(({ revision }, at) => revision !== loaded.rows[at]?.revision)) {
+      throw new Refusal("CONFLICT", "A meeting changed during the export. Nothing was exported. Repeat the call.");
+    }
+    const content =
+      format === "json"
+        ? JSON.stringify(rows)
+        : stringify(rows, { columns: COLUMNS, header: true, quoted_string: true, escape_formulas: true });
+    return { format, count: rows.length, restrictedLeftOut: loaded.restricted, content };
+  },
+});

@@ -1,0 +1,104 @@
+import { eq } from "drizzle-orm";
+import * as z from "zod";
+import { defineTool, Refusal } from "../../index.ts";
+import { canManage, canSee } from "../access.ts";
+import { backend, meetingTarget } from "../backend.ts";
+import { AUDIENCES, meetings, minutes, summaries } from "../schema.ts";
+import { notesHash } from "../summary.ts";
+import { id, oneOf } from "./meeting.ts";
+
+const READERS = { company: "Everyone in the company", public: "Anyone who has the link" };
+
+export const minutesPublish = defineTool({
+  backend,
+  name: "minutes_publish",
+  title: "Publish minutes",
+  description:
+    "Publish a meeting's title and summary as a web page. Each call says what is still missing; pass everything gathered so far each time. When nothing is missing, the person is asked to approve.",
+  risk: "IMPORTANT",
+  external: true,
+  // Publishing is a row in the database, so it commits with its receipt.
+  retry: "ledger",
+  scopes: ["minutes:share"],
+  input: z.strictObject({
+    meetingId: id,
+    audience: oneOf(AUDIENCES).optional(),
+    privacyNotice: z.string().trim().max(1000).optional().describe("Shown on the page. Needed if outsiders attended."),
+  }),
+  output: z.object({ url: z.string(), audience: z.enum(AUDIENCES) }),
+  async load({ input: { meetingId }, reader }) {
+    const [meeting, stored, [page]] = await Promise.all([
+      reader.get(meetings, meetingId),
+      reader.get(summaries, meetingId),
+      reader.find(minutes, { where: eq(minutes.meetingId, meetingId) }),
+    ]);
+    return (
+      meeting && { meeting, page, summary: stored?.notesHash === notesHash(meeting.notes) ? stored.text : undefined }
+    );
+  },
+  target: ({ meeting, page }) => [
+    meetingTarget(meeting),
+    ...(page
+      ? [
+          {
+            type: "minutes",
+            id: page.id,
+            tenant: page.tenantId,
+            revision: page.revision,
+            name: page.title,
+            related: true,
+          },
+        ]
+      : []),
+  ],
+  visible: ({ user, loaded }) => canSee(user, loaded.meeting),
+  authorize: ({ user, loaded }) => canManage(user, loaded.meeting.groupId),
+  check({ loaded: { meeting } }) {
+    if (meeting.sensitivity === "PUBLIC" || meeting.sensitivity === "INTERNAL") return;
+    throw new Refusal(
+      "POLICY_DENIED",
+      `The minutes of a ${meeting.sensitivity} meeting are never published. Nothing ran.`,
+    );
+  },
+  requirements({ input, loaded: { meeting, summary } }) {
+    const outsiders = meeting.attendees.some(({ external }) => external);
+    const review = [
+      { met: summary !== undefined, missing: "a summary of the present notes", next: "call meeting_summary_request" },
+      {
+        met: input.audience !== undefined,
+        missing: "an audience",
+        next: `ask the person, and pass audience: ${AUDIENCES.join(" or ")}`,
+      },
+      {
+        met: !outsiders || Boolean(input.privacyNotice),
+        missing: "a privacy notice, since outsiders attended",
+        next: "pass privacyNotice",
+      },
+    ];
+    return review.filter(({ met }) => !met);
+  },
+  preview: ({ input: { audience = "company", privacyNotice }, loaded: { meeting, page, summary = "" } }) => ({
+    title: `Publish the minutes of “${meeting.title}”`,
+    consequence: "publish",
+    reversible: false,
+    recipients: [READERS[audience]],
+    changes: page && [{ label: "Replaces the page for", before: READERS[page.audience], after: READERS[audience] }],
+    facts: [
+      { label: "Summary", value: summary },
+      ...(privacyNotice ? [{ label: "Privacy notice", value: privacyNotice }] : []),
+    ],
+  }),
+  execute({
+    input: { audience = "company", privacyNotice = null },
+    loaded: { meeting, page, summary = "" },
+    writer,
+    origin,
+  }) {
+    const pageId = page?.id ?? crypto.randomUUID();
+    const content = { title: meeting.title, summary, audience, privacyNotice };
+    if (page) writer.update(minutes, eq(minutes.id, pageId), content);
+    else writer.insert(minutes, { ...content, id: pageId, meetingId: meeting.id });
+    const left = [meetingTarget(meeting), { type: "minutes", id: pageId, revision: (page?.revision ?? 0) + 1 }];
+    return { result: { url: `${origin}/minutes/${pageId}`, audience }, left };
+  },
+});

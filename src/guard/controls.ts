@@ -1,0 +1,124 @@
+import { recentEvents } from "../audit/log.ts";
+import { type ReplayReport, replayDecisions } from "../policy/replay.ts";
+import type { Rule, RuleSet } from "../policy/rules.ts";
+import { type Changer, controlsOf, DEPLOYMENT, type Stop, setControl, setStop, stopsIn } from "../tenant/controls.ts";
+import { keepRules, keptRulesOf } from "../tenant/rule-sets.ts";
+import { SetupError } from "../tool/outcome.ts";
+import type { Guard } from "./guard.ts";
+import type { RulesInForce } from "./policies.ts";
+
+export interface RulesVersion {
+  version: string;
+  /** When it first came into force. */
+  createdAt: number;
+  inForce: boolean;
+  rules: Rule[];
+}
+
+const REPLAYED_BY_DEFAULT = 10_000;
+
+/**
+ * The controls of one tenant, or of the whole deployment. Each change is audited as human, and holds from the very
+ * next call. It checks nobody's rights: hand it only to someone who has them.
+ */
+export class Controls {
+  readonly #guard: Guard;
+  readonly #by: Changer;
+  readonly #db: D1Database;
+
+  constructor(guard: Guard, by: Changer) {
+    this.#guard = guard;
+    this.#by = by;
+    this.#db = guard.env.GOPPI_DB;
+  }
+
+  /** Refuses every call of the agents that it covers. People's own calls go on. */
+  async stop(stop: Stop): Promise<void> {
+    if (stop.scope === "tool" && !this.#guard.config.registry.has(stop.subject)) {
+      throw new SetupError(`${JSON.stringify(stop.subject)} is not a tool, so nothing was stopped.`);
+    }
+    await setStop(this.#db, this.#by, stop, true);
+  }
+
+  lift(stop: Stop): Promise<void> {
+    return setStop(this.#db, this.#by, stop, false);
+  }
+
+  async stops(): Promise<Stop[]> {
+    return stopsIn(await controlsOf(this.#db, this.#by.tenantId));
+  }
+
+  /** Checks the rules, keeps them as a version and puts them in force. Returns the version. */
+  async setRules(rules: readonly Rule[]): Promise<string> {
+    const { version, json } = this.#compile(rules);
+    const { tenantId } = this.#by;
+    // What is being replaced is kept too, so that there is always a version to go back to.
+    const replaced = await this.#own();
+    await keepRules(this.#db, { tenantId, version: replaced.version, rules: replaced.json, createdAt: Date.now() - 1 });
+    await keepRules(this.#db, { tenantId, version, rules: json, createdAt: Date.now() });
+    await this.#putInForce(version, "RULES_SET");
+    return version;
+  }
+
+  /** Puts a kept version back in force. For the deployment, that lasts until different rules are deployed. */
+  async rollBack(version: string): Promise<void> {
+    await this.#guard.policies.keepDeployed();
+    await this.#guard.policies.kept(this.#by.tenantId, version);
+    await this.#putInForce(version, "RULES_ROLLED_BACK");
+  }
+
+  /** The newest first. */
+  async versions(): Promise<RulesVersion[]> {
+    await this.#guard.policies.keepDeployed();
+    const [kept, current] = await Promise.all([keptRulesOf(this.#db, this.#by.tenantId), this.#own()]);
+    return kept.map(({ version, createdAt, rules }) => ({
+      version,
+      createdAt,
+      inForce: version === current.version,
+      rules: JSON.parse(rules),
+    }));
+  }
+
+  /** What would have changed, had these rules stood in place of the present ones. It goes from the newest decision back. */
+  async replay(rules: readonly Rule[], { limit = REPLAYED_BY_DEFAULT } = {}): Promise<ReplayReport> {
+    const { policies, config } = this.#guard;
+    const candidate = this.#compile(rules);
+    const wide = this.#by.tenantId === DEPLOYMENT;
+    const byTenant = new Map<string, RulesInForce>();
+    const events = recentEvents(this.#db, wide ? undefined : this.#by.tenantId);
+    return replayDecisions(
+      events,
+      async (tenantId, name) => {
+        const [operator, tenant] = byTenant.get(tenantId) ?? (await this.#inForce(tenantId));
+        byTenant.set(tenantId, [operator, tenant]);
+        const entry = config.policy.tools.get(name);
+        return (
+          entry && {
+            tool: entry.tool,
+            policy: policies.forTool(wide ? [candidate, tenant] : [operator, candidate], entry),
+          }
+        );
+      },
+      limit,
+    );
+  }
+
+  #compile(rules: unknown): RuleSet {
+    return this.#guard.policies.compile(this.#by.tenantId, rules, this.#guard.config.policy.tools);
+  }
+
+  async #inForce(tenantId: string): Promise<RulesInForce> {
+    const controls = await Promise.all([DEPLOYMENT, tenantId].map((owner) => controlsOf(this.#db, owner)));
+    return this.#guard.policies.inForce(tenantId, controls.flat());
+  }
+
+  async #own(): Promise<RuleSet> {
+    const [operator, tenant] = await this.#inForce(this.#by.tenantId);
+    return this.#by.tenantId === DEPLOYMENT ? operator : tenant;
+  }
+
+  #putInForce(version: string, outcome: string): Promise<void> {
+    const control = this.#guard.policies.control(this.#by.tenantId);
+    return setControl(this.#db, this.#by, control, version, { outcome, policyVersion: version });
+  }
+}

@@ -1,0 +1,36 @@
+import * as z from "zod";
+import { defineTool } from "../tool/define-tool.ts";
+import { NOT_FOUND } from "../tool/outcome.ts";
+import { type Builtin, RUN_BY_THE_GUARD } from "./call.ts";
+import { CANCELLED } from "./failures.ts";
+import { joinTrace, slotById } from "./look-up.ts";
+import { cancel } from "./settle.ts";
+
+const input = z.strictObject({ operationId: z.string().trim().max(100) });
+
+export const operationCancel: Builtin = {
+  tool: defineTool({
+    ...RUN_BY_THE_GUARD,
+    name: "operation_cancel",
+    title: "Cancel an operation",
+    description: "Withdraw an operation that awaits approval, or is queued and has not started.",
+    risk: "WRITE",
+    input,
+    output: z.object({ operationId: z.string(), status: z.literal("cancelled") }),
+  }),
+  neededBy: (tool) => tool.risk !== "READ",
+  async run({ call, args }) {
+    const { guard, caller, facts } = call;
+    const { operationId } = input.parse(args);
+    const slot = await slotById(guard, caller.user, operationId);
+    const operation = slot?.view.operation;
+    if (!operation) return NOT_FOUND;
+    joinTrace(call, operation);
+    const cancelled =
+      "failure" in operation ||
+      (await cancel(guard, caller.user, slot.key, operationId, CANCELLED, { ...facts, tool: operation.tool }));
+    if (cancelled) return { code: "OK", result: { operationId, status: "cancelled" } };
+    const message = "It has already started or ended, so it was not cancelled. Call operation_get for its state.";
+    return { code: "CONFLICT", message, operationId };
+  },
+};

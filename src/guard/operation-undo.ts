@@ -1,0 +1,106 @@
+import * as z from "zod";
+import type { Succeeded } from "../operation/operation.ts";
+import { sameRevisions } from "../tool/backend.ts";
+import { defineTool, isBatch, type WriteTool } from "../tool/define-tool.ts";
+import { Halt, NOT_FOUND, Refusal } from "../tool/outcome.ts";
+import { higher, RISKS } from "../tool/risk.ts";
+import { admit } from "./admit.ts";
+import { type Builtin, RUN_BY_THE_GUARD } from "./call.ts";
+import { asResult } from "./failures.ts";
+import { slotById } from "./look-up.ts";
+import { defaultPreview } from "./proposal.ts";
+
+const input = z.strictObject({ operationId: z.string().trim().max(100) });
+const output = z.object({
+  undone: z.string().describe("The id of the operation that was reversed."),
+  targets: z.int(),
+});
+
+/** The reverse of one operation, as a tool. It keeps the name, scopes and permission checks of the tool that ran it. */
+function reverseOf(tool: WriteTool, { id, args, receipt, risk }: Succeeded): WriteTool {
+  const { undo, load, target } = tool;
+  const { result, left } = receipt;
+  if (!undo || !load || !target || !result)
+    throw new Refusal("CONFLICT", "This operation can't be undone. Nothing was changed.");
+  const original = {
+    input: tool.input.parse(args),
+    snapshot: isBatch(tool) ? { targets: left, refused: 0 } : undefined,
+  };
+  const {
+    name,
+    title,
+    description,
+    scopes,
+    approval,
+    external,
+    overwrites,
+    discloses,
+    retry,
+    backend,
+    visible,
+    authorize,
+  } = tool;
+  return {
+    ...{ name, description, scopes, approval, external, overwrites, discloses, retry, backend, input, output, target },
+    // The tool's own class is not READ, and this is no lower.
+    risk: higher(RISKS, tool.risk, risk) as WriteTool["risk"],
+    load: (context) => load({ ...context, ...original }),
+    visible: visible && ((context) => visible({ ...context, ...original })),
+    authorize: authorize && ((context) => authorize({ ...context, ...original })),
+    check({ loaded }) {
+      if (sameRevisions(left, [target(loaded)].flat())) return;
+      throw new Refusal(
+        "CONFLICT",
+        "A target has changed since that operation, so it can't be undone. Nothing was changed.",
+      );
+    },
+    preview({ loaded }) {
+      const done = defaultPreview(
+        { tool },
+        [target(loaded)].flat().filter(({ related }) => !related),
+      );
+      const facts = [{ label: "Reverses", value: `${title ?? name}, done at ${new Date(receipt.at).toISOString()}` }];
+      return { title: `Undo: ${done.title}`, consequence: "undo", reversible: false, facts };
+    },
+    async execute(context) {
+      const reversed = await undo({ ...context, ...original, result });
+      return { result: { undone: id, targets: reversed.length }, left: reversed };
+    },
+  };
+}
+
+export const operationUndo: Builtin = {
+  tool: defineTool({
+    ...RUN_BY_THE_GUARD,
+    name: "operation_undo",
+    title: "Undo an operation",
+    description:
+      "Reverse an operation of the last 24 hours, if its tool can be undone and its targets have not changed since. It needs the same rights and approval as the operation did.",
+    risk: "WRITE",
+    input,
+    output,
+  }),
+  // It changes data, so the allowlist has to name it.
+  neededBy: () => false,
+  async run(request) {
+    const { call } = request;
+    const operation = (await slotById(call.guard, call.caller.user, input.parse(request.args).operationId))?.view
+      .operation;
+    if (!operation) return NOT_FOUND;
+    if (operation.status !== "succeeded") {
+      return {
+        code: "CONFLICT",
+        message:
+          "That operation has not taken effect, so there is nothing to undo. To stop one that waits, call operation_cancel.",
+      };
+    }
+    try {
+      const entry = admit(call, operation.tool);
+      if (entry.tool.risk === "READ") return NOT_FOUND;
+      return { ...request, ...entry, tool: reverseOf(entry.tool, operation), idempotencyKey: undefined, undo: true };
+    } catch (error) {
+      if (error instanceof Halt) return asResult(error.failure);
+      throw error;
+    }
+  },
+};

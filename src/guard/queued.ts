@@ -1,0 +1,99 @@
+import type { Lapse } from "../approval/grant.ts";
+import { jobFor } from "../operation/machine.ts";
+import type { Ticket } from "../operation/operation.ts";
+import { needsGrant } from "../policy/verdict.ts";
+import { logFault } from "../tool/fault.ts";
+import { SECOND } from "../tool/limits.ts";
+import { Halt, type Success } from "../tool/outcome.ts";
+import { atLeast, EFFECTS, RISKS } from "../tool/risk.ts";
+import { AGAIN, type Again, type Request } from "./call.ts";
+import type { Decision } from "./decision.ts";
+import { alreadyDone, inProgress, lapsedInQueue } from "./failures.ts";
+import type { Permit } from "./fulfil.ts";
+import type { Subject } from "./load.ts";
+import { intentOf, joinTrace, type Slot } from "./look-up.ts";
+import { propose, standingGroup } from "./proposal.ts";
+import { closeGrants } from "./settle.ts";
+
+/** How long a caller waits for queued work before being told to follow it. */
+export const INLINE_WAIT = 3 * SECOND;
+
+async function lapseOfTicket(
+  request: Request,
+  subject: Subject,
+  decision: Decision,
+  ticket: Ticket,
+): Promise<Lapse | undefined> {
+  const { approval, standing } = ticket;
+  if (!approval && !standing) return needsGrant(decision.effect) ? "POLICY_CHANGED" : undefined;
+  const covers =
+    atLeast(EFFECTS, ticket.effect, decision.effect) && atLeast(RISKS, ticket.risk, decision.attributes.action.risk);
+  if (!covers || ticket.policyVersion !== decision.policyVersion) return "POLICY_CHANGED";
+  if (approval)
+    return (await propose(request, subject, decision)).fingerprint === approval.fingerprint
+      ? undefined
+      : "TARGET_CHANGED";
+  if (standingGroup({ ...decision, effect: ticket.effect }) !== standing?.group) return "TARGET_CHANGED";
+  const { guard, caller } = request.call;
+  const grants = (await guard.usage(caller.user).look()).standing;
+  return grants.some(({ id, revoked }) => revoked && id === standing?.grantId) ? "EXPIRED" : undefined;
+}
+
+/** Queued work outlives its grant. What it was accepted under must still cover it in every other way. */
+export async function checkTicket(
+  request: Request,
+  subject: Subject,
+  decision: Decision,
+  ticket: Ticket,
+): Promise<void> {
+  const lapse = await lapseOfTicket(request, subject, decision, ticket);
+  if (lapse) throw new Halt(lapsedInQueue(lapse));
+  Object.assign(request.call.facts, { grantId: ticket.facts.grantId, standing: ticket.facts.standing });
+}
+
+async function resultIfQuick({ call }: Request, { key }: Slot, operationId: string): Promise<Success> {
+  for (const until = Date.now() + INLINE_WAIT; Date.now() < until; ) {
+    const { operation, version } = await key.look(operationId);
+    if (operation && "failure" in operation) throw new Halt({ ...operation.failure, operationId });
+    if (operation?.status === "succeeded") {
+      const connectionId = call.stored ? undefined : call.caller.connection?.id;
+      if (connectionId && operation.untold.includes(connectionId))
+        await key.send({ do: "tell", operationId, connectionId });
+      if (!operation.receipt.result) throw new Halt(alreadyDone(operationId));
+      return { code: "OK", result: operation.receipt.result, operationId };
+    }
+    await key.watch(version, until - Date.now());
+  }
+  throw new Halt(inProgress(operationId));
+}
+
+/** Accepts the work, hands it to the Queue, and waits a moment for it. */
+export async function enqueue(
+  request: Request,
+  { decision, approval, standing }: Permit,
+  slot: Slot,
+): Promise<Success | Again> {
+  const { call, delegation } = request;
+  const { guard, caller, origin, authTime, facts } = call;
+  const intent = intentOf(request, slot);
+  joinTrace(call, intent);
+  const user = { id: caller.user.id, tenantId: caller.user.tenantId };
+  const { effect, policyVersion } = decision;
+  const cover = { effect, risk: decision.attributes.action.risk, policyVersion, approval, standing };
+  const ticket: Ticket = { user, connection: caller.connection, delegation, authTime, origin, ...cover, facts };
+  try {
+    const queued = (await slot.key.send({ do: "enqueue", version: slot.view.version, intent, ticket }))?.current;
+    if (!queued) {
+      call.joined = intent.id;
+      return AGAIN;
+    }
+    call.recorded = true;
+    await Promise.all([guard.env.GOPPI_JOBS.send(jobFor(user, intent.id)), closeGrants(guard, user, queued)]);
+    return await resultIfQuick(request, slot, intent.id);
+  } catch (error) {
+    if (error instanceof Halt) throw error;
+    // It may have been accepted, and then its alarm sends the job. So "nothing ran" can't be said.
+    logFault(`queueing ${request.tool.name}`, error);
+    throw new Halt(inProgress(intent.id));
+  }
+}

@@ -1,0 +1,26 @@
+import type { Grant } from "../approval/grant.ts";
+import { MINUTE } from "../tool/limits.ts";
+import { mostSecret } from "../usage/usage.ts";
+import type { Guard } from "./guard.ts";
+import { ownerOf } from "./settle.ts";
+
+export interface Warning {
+  about: "REPEAT" | "CONFIDENTIAL" | "RESTRICTED";
+  minutesAgo: number;
+}
+
+/** Advice beside a preview, as of now. It is not part of the fingerprint. */
+export async function warningsFor(guard: Guard, grant: Grant): Promise<Warning[]> {
+  const { tool, requestHash } = grant.request;
+  const external = guard.config.registry.get(tool)?.tool.external;
+  const [{ lastEffectAt }, usage] = await Promise.all([
+    guard.key(ownerOf(grant), requestHash).look(),
+    external ? guard.usage(ownerOf(grant)).look() : undefined,
+  ]);
+  const read = usage && mostSecret(usage);
+  const since = (at: number): number => Math.max(0, Math.round((Date.now() - at) / MINUTE));
+  const warnings: Warning[] = [];
+  if (lastEffectAt) warnings.push({ about: "REPEAT", minutesAgo: since(lastEffectAt) });
+  if (read) warnings.push({ about: read.sensitivity, minutesAgo: since(read.at) });
+  return warnings;
+}

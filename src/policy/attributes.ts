@@ -1,0 +1,56 @@
+import type { Delegation } from "../tool/define-tool.ts";
+import type { JsonObject } from "../tool/outcome.ts";
+import type { Risk, Sensitivity } from "../tool/risk.ts";
+
+export const WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"] as const;
+export const RECENT_READS = ["NONE", "CONFIDENTIAL", "RESTRICTED"] as const;
+export const CHANNELS = ["mcp", "app", "consent"] as const;
+export const AUTHENTICATIONS = ["token", "session", "step-up"] as const;
+
+export type RecentRead = (typeof RECENT_READS)[number];
+
+export const UNDELEGATED: Delegation = { initiator: "", executor: "", depth: 0 };
+
+/** All that a decision rests on. An optional attribute is one that the log does not hold, or that nothing asked for. */
+export interface Attributes {
+  subject: Partial<Omit<Delegation, "depth">> & {
+    actor: "agent" | "human";
+    user: string;
+    tenant: string;
+    roles: readonly string[];
+    groups?: readonly string[];
+    authentication: (typeof AUTHENTICATIONS)[number];
+    /** The OAuth client's id. It and the next two are empty for a person. */
+    client: string;
+    /** Where the client's tokens were sent. Unlike its name, it can't be made up. */
+    clientHost: string;
+    clientName?: string;
+    depth: number;
+  };
+  action: {
+    tool: string;
+    /** The effective class. */
+    risk: Risk;
+    undo: boolean;
+    external: boolean;
+    cost: number;
+    recipients: number;
+    outsideRecipients: number;
+    args?: JsonObject;
+  };
+  object: {
+    records: number;
+    sensitivity: Sensitivity;
+    types: readonly string[];
+    groups?: readonly string[];
+  };
+  environment: {
+    /** Milliseconds since 1970. */
+    now: number;
+    timeZone?: string;
+    channel: (typeof CHANNELS)[number];
+    /** The most secret data that this user's agents were given in the last hour. */
+    recentlyRead?: RecentRead;
+    overAllowance: boolean;
+  };
+}

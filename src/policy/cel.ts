@@ -1,0 +1,179 @@
+import { type ASTNode, Environment } from "@marcbachmann/cel-js";
+import { LRUCache } from "lru-cache";
+import { RISKS, SENSITIVITIES } from "../tool/risk.ts";
+import { type Attributes, AUTHENTICATIONS, CHANNELS, RECENT_READS, WEEKDAYS } from "./attributes.ts";
+
+const TEXT = "string";
+const TEXTS = "list<string>";
+
+/** What a condition can read. Given as classes, the values are not converted again for each rule. */
+const VARIABLES = {
+  subject: {
+    ctor: class {},
+    fields: {
+      actor: TEXT,
+      user: TEXT,
+      tenant: TEXT,
+      roles: TEXTS,
+      groups: TEXTS,
+      authentication: TEXT,
+      client: TEXT,
+      clientHost: TEXT,
+      clientName: TEXT,
+      initiator: TEXT,
+      executor: TEXT,
+      depth: "int",
+    },
+  },
+  action: {
+    ctor: class {},
+    fields: {
+      tool: TEXT,
+      risk: TEXT,
+      undo: "bool",
+      external: "bool",
+      cost: "double",
+      recipients: "int",
+      outsideRecipients: "int",
+      args: "map",
+    },
+  },
+  object: { ctor: class {}, fields: { records: "int", sensitivity: TEXT, types: TEXTS, groups: TEXTS } },
+  environment: {
+    ctor: class {},
+    fields: {
+      time: "google.protobuf.Timestamp",
+      hour: "int",
+      minute: "int",
+      weekday: TEXT,
+      channel: TEXT,
+      recentlyRead: TEXT,
+      overAllowance: "bool",
+    },
+  },
+};
+
+/** Attributes with a fixed set of values. A misspelt value would never match, and so quietly switch its rule off. */
+const CHOICES: Record<string, readonly string[]> = {
+  "subject.actor": ["agent", "human"],
+  "subject.authentication": AUTHENTICATIONS,
+  "action.risk": RISKS,
+  "object.sensitivity": SENSITIVITIES,
+  "environment.weekday": WEEKDAYS,
+  "environment.channel": CHANNELS,
+  "environment.recentlyRead": RECENT_READS,
+};
+
+const cel = new Environment({ limits: { maxAstNodes: 1000, maxDepth: 50 } });
+for (const [name, type] of Object.entries(VARIABLES))
+  cel.registerType(`goppi_${name}`, type).registerVariable(name, `goppi_${name}`);
+
+export type Variables = Record<keyof typeof VARIABLES, object>;
+
+export interface Condition {
+  /** Throws if it reads something that isn't there. */
+  holds(variables: Variables): boolean;
+  /** The attributes that it names, such as `action.args`. */
+  reads: ReadonlySet<string>;
+}
+
+/** A mistake in a condition, at an offset into its text. */
+export class ConditionError extends Error {
+  constructor(source: string, offset: number, problem: string) {
+    const lines = source.slice(0, offset).split("\n");
+    super(`line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1} of its condition: ${problem}`);
+  }
+}
+
+function* nodesOf(part: unknown): Generator<ASTNode> {
+  if (Array.isArray(part)) for (const inner of part) yield* nodesOf(inner);
+  else if (typeof part === "object" && part !== null && "op" in part) {
+    // Of all that a node's arguments can hold, only nodes have an operator.
+    const node = part as ASTNode;
+    yield node;
+    yield* nodesOf(node.args);
+  }
+}
+
+function attributeOf(node: ASTNode): string | undefined {
+  if (node.op === "." && node.args[0].op === "id") return `${node.args[0].args}.${node.args[1]}`;
+  if (node.op === "[]" && node.args[0].op === "id" && node.args[1].op === "value")
+    return `${node.args[0].args}.${node.args[1].args}`;
+  return undefined;
+}
+
+function checkChoices(source: string, node: ASTNode, choices: Record<string, readonly string[] | undefined>): void {
+  if (node.op !== "==" && node.op !== "!=" && node.op !== "in") return;
+  const attribute = node.args.map(attributeOf).find(Boolean);
+  const allowed = attribute && choices[attribute];
+  if (!allowed) return;
+  for (const literal of node.args.flatMap((side) => (side.op === "list" ? side.args : [side]))) {
+    if (literal.op !== "value" || allowed.includes(String(literal.args))) continue;
+    throw new ConditionError(
+      source,
+      literal.start,
+      `${attribute} is never "${literal.args}". It is one of ${allowed.join(", ")}`,
+    );
+  }
+}
+
+/** Parses and type-checks a CEL condition. Tool names in it are checked too, if `tools` is given. */
+export function compileCondition(source: string, tools?: readonly string[]): Condition {
+  const { valid, type, error } = cel.check(source);
+  if (!valid) throw new ConditionError(source, error?.range?.start ?? 0, error?.summary ?? "it is not valid CEL");
+  if (type !== "bool" && type !== "dyn") throw new ConditionError(source, 0, `it gives a ${type}, not true or false`);
+  const evaluate = cel.parse(source);
+  const nodes = [...nodesOf(evaluate.ast)];
+  for (const node of nodes) checkChoices(source, node, { ...CHOICES, "action.tool": tools });
+  return {
+    reads: new Set(nodes.flatMap((node) => attributeOf(node) ?? [])),
+    holds(variables) {
+      const result = evaluate(variables);
+      if (typeof result !== "boolean") throw new TypeError("A condition must give true or false.");
+      return result;
+    },
+  };
+}
+
+const clocks = new LRUCache<string, Intl.DateTimeFormat>({
+  max: 500,
+  memoMethod: (timeZone) =>
+    new Intl.DateTimeFormat("en-US", {
+      timeZone,
+      weekday: "short",
+      hour: "numeric",
+      minute: "numeric",
+      hourCycle: "h23",
+    }),
+});
+
+export const LOCAL_TIME = ["environment.hour", "environment.minute", "environment.weekday"];
+
+/** Nothing, if the zone is missing or unknown: a rule that reads local time then throws, which denies. */
+function localTime(now: number, timeZone: string | undefined): object {
+  try {
+    if (!timeZone) return {};
+    const parts = Object.fromEntries(
+      clocks
+        .memo(timeZone)
+        .formatToParts(now)
+        .map(({ type, value }) => [type, value]),
+    );
+    return { weekday: parts.weekday, hour: BigInt(Number(parts.hour)), minute: BigInt(Number(parts.minute)) };
+  } catch {
+    return {};
+  }
+}
+
+/** CEL's integers are BigInts. */
+export function variablesOf({ subject, action, object, environment }: Attributes, withLocalTime: boolean): Variables {
+  const { now, timeZone } = environment;
+  const recipients = { recipients: BigInt(action.recipients), outsideRecipients: BigInt(action.outsideRecipients) };
+  const time = { time: new Date(now), ...(withLocalTime && localTime(now, timeZone)) };
+  return {
+    subject: Object.assign(new VARIABLES.subject.ctor(), subject, { depth: BigInt(subject.depth) }),
+    action: Object.assign(new VARIABLES.action.ctor(), action, recipients),
+    object: Object.assign(new VARIABLES.object.ctor(), object, { records: BigInt(object.records) }),
+    environment: Object.assign(new VARIABLES.environment.ctor(), environment, time),
+  };
+}

@@ -1,0 +1,46 @@
+import type { AuditEvent } from "../audit/event.ts";
+import type { Attributes } from "./attributes.ts";
+
+export type Recorded = NonNullable<AuditEvent["attributes"]>;
+
+/** What the log keeps of a decision's attributes: no arguments, names or groups. Zero and false are left out. */
+export function toRecord({ subject, action, object, environment }: Attributes): Recorded {
+  return {
+    roles: subject.roles,
+    authentication: subject.authentication,
+    clientHost: subject.clientHost || undefined,
+    undo: action.undo ? action.tool : undefined,
+    recipients: action.recipients || undefined,
+    outsideRecipients: action.outsideRecipients || undefined,
+    records: object.records,
+    sensitivity: object.sensitivity,
+    types: object.types,
+    timeZone: environment.timeZone,
+    recentlyRead: environment.recentlyRead,
+    overAllowance: environment.overAllowance || undefined,
+  };
+}
+
+/** The attributes of a recorded decision, as far as the log holds them. The tool's own are as they are today. */
+export function fromRecord(
+  event: AuditEvent,
+  recorded: Recorded,
+  action: Pick<Attributes["action"], "tool" | "risk" | "external" | "cost">,
+): Attributes {
+  const { roles, authentication, clientHost = "", recipients = 0, outsideRecipients = 0 } = recorded;
+  const { records, sensitivity, types, timeZone, recentlyRead, overAllowance = false } = recorded;
+  const { actorType: actor, userId: user, tenantId: tenant, clientId: client = "", delegation } = event;
+  const chain = delegation ? { depth: delegation.depth } : { depth: 0, initiator: "", executor: "" };
+  return {
+    subject: { actor, user, tenant, roles, authentication, client, clientHost, ...chain },
+    action: { ...action, undo: recorded.undo !== undefined, recipients, outsideRecipients },
+    object: { records, sensitivity, types },
+    environment: {
+      now: event.startedAt ?? event.at,
+      timeZone,
+      channel: actor === "agent" ? "mcp" : "app",
+      recentlyRead,
+      overAllowance,
+    },
+  };
+}

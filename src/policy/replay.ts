@@ -1,0 +1,95 @@
+import type { AuditEvent } from "../audit/event.ts";
+import type { ToolTraits } from "../tool/define-tool.ts";
+import { higher, RISKS } from "../tool/risk.ts";
+import { decide, type ToolPolicy } from "./decide.ts";
+import { effectiveRisk } from "./defaults.ts";
+import { OUTSIDE } from "./outside.ts";
+import { fromRecord, type Recorded } from "./recorded.ts";
+import { exceededLimit, type Verdict } from "./verdict.ts";
+
+interface Tally {
+  tool: string;
+  count: number;
+  /** A few traces to look at. */
+  traceIds: string[];
+}
+
+export interface ReplayReport {
+  /** Recorded decisions that were looked at. */
+  decisions: number;
+  unchanged: number;
+  /** `to` is an effect, or LIMIT_EXCEEDED. `because` names the rule or default behind it. */
+  changed: (Tally & { from: string; to: string; because: string })[];
+  /** Decisions that can't be judged from what the log holds. */
+  unjudged: (Tally & { why: string })[];
+  /** False if the limit was reached before the start of the log, or of the period. */
+  complete: boolean;
+}
+
+type Judgement = { from: string; to: string; because: string } | { why: string } | undefined;
+
+const EXAMPLES = 5;
+const UNRECORDED =
+  /^(action\.args|subject\.(groups|clientName|initiator|executor)|object\.groups|environment\.(recentlyRead|hour|minute|weekday))$/;
+
+/** A verdict as the log records it. A call past one of its limits is refused, whatever the effect. */
+export function decisionWord(verdict: Verdict, records: number, cost: number): string {
+  return verdict.effect !== "DENY" && exceededLimit(verdict, records, cost) ? "LIMIT_EXCEEDED" : verdict.effect;
+}
+
+function judge(event: AuditEvent, recorded: Recorded, tool: ToolTraits, policy: ToolPolicy): Judgement {
+  const risk = higher(RISKS, effectiveRisk(tool, recorded, policy.settings), (recorded.undo && event.risk) || "READ");
+  const { name, external = false, cost = 0 } = tool;
+  const attributes = fromRecord(event, recorded, { tool: name, risk, external, cost: recorded.undo ? 0 : cost });
+  const { failed } = decide(policy, tool, attributes);
+  const blind = failed.filter(({ condition }) => [...condition.reads].some((read) => UNRECORDED.test(read)));
+  const { full } = decide({ ...policy, rules: policy.rules.filter((rule) => !blind.includes(rule)) }, tool, attributes);
+  const [from = "", to] = [
+    event.shadowDecision ?? event.decision,
+    decisionWord(full, recorded.records, attributes.action.cost),
+  ];
+  if (full.effect !== "DENY") {
+    const [rule] = blind;
+    const missing = rule && [...rule.condition.reads].filter((read) => UNRECORDED.test(read));
+    if (missing)
+      return { why: `${rule.reason} reads ${missing.join(", ")}, which the log does not hold for this call` };
+    if (event.decisionReason === OUTSIDE) return { why: "an outside engine made the decision" };
+    const quota = full.quotas.find(({ counter }) => !counter.startsWith("tool:"));
+    if (quota) return { why: `${quota.counter} sets a quota, and the log does not hold the count at the time` };
+  }
+  return from === to ? undefined : { from, to, because: full.reason };
+}
+
+/** Runs a candidate policy over recorded decisions, and says what it would have changed. Shadow rules count in full. */
+export async function replayDecisions(
+  events: AsyncIterable<AuditEvent>,
+  candidate: (tenantId: string, tool: string) => Promise<{ tool: ToolTraits; policy: ToolPolicy } | undefined>,
+  limit: number,
+): Promise<ReplayReport> {
+  const report: ReplayReport = { decisions: 0, unchanged: 0, changed: [], unjudged: [], complete: true };
+  const tallies = new Map<string, Tally>();
+  for await (const event of events) {
+    const { attributes, type, replayed, traceId } = event;
+    if (!attributes || replayed || (type !== "call" && type !== "operation.started")) continue;
+    if (report.decisions === limit) return { ...report, complete: false };
+    report.decisions++;
+    const tool = attributes.undo ?? event.tool ?? "";
+    const now = await candidate(event.tenantId, tool);
+    const judged = now ? judge(event, attributes, now.tool, now.policy) : { why: "the tool no longer exists" };
+    if (!judged) {
+      report.unchanged++;
+      continue;
+    }
+    const key = JSON.stringify([tool, judged]);
+    let tally = tallies.get(key);
+    if (!tally) {
+      const row = { tool, ...judged, count: 0, traceIds: [] };
+      if ("why" in row) report.unjudged.push(row);
+      else report.changed.push(row);
+      tally = row;
+      tallies.set(key, tally);
+    }
+    if (tally.count++ < EXAMPLES) tally.traceIds.push(traceId);
+  }
+  return report;
+}

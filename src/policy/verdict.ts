@@ -1,0 +1,86 @@
+import * as z from "zod";
+import { quota } from "../tool/registry.ts";
+import { atLeast, EFFECTS, type Effect } from "../tool/risk.ts";
+
+/** What a rule or an outside engine can ask for. Anything else is an obligation that the guard can't fulfil. */
+export const ruling = z.strictObject({
+  effect: z.string().trim().toUpperCase().pipe(z.enum(EFFECTS)),
+  /** Told to the caller when it refuses: the reason, and when or how the call would be allowed. */
+  message: z.string().max(500).optional(),
+  /** The most targets that one call may act on. */
+  maxRecords: z.int().nonnegative().optional(),
+  /** The most that one call may cost. */
+  maxCost: z.number().nonnegative().optional(),
+  /** The most calls that one user may make in a sliding window. */
+  quota: quota.optional(),
+  /** Shortens the life of a grant, standing or not. */
+  grantMinutes: z.number().positive().optional(),
+  /** The most actions that a standing grant may cover. */
+  grantUses: z.int().nonnegative().optional(),
+  /** Output strings to hide, as dotted paths. */
+  mask: z.array(z.string()).optional(),
+});
+
+export type Ruling = z.output<typeof ruling>;
+
+export interface Quota {
+  /** What the calls are counted under. */
+  counter: string;
+  calls: number;
+  minutes: number;
+}
+
+export interface Verdict {
+  effect: Effect;
+  /** A default's name or a rule's id. It goes to the log, never to the caller. */
+  reason: string;
+  message?: string;
+  maxRecords: number;
+  maxCost: number;
+  quotas: readonly Quota[];
+  grantMinutes: number;
+  grantUses: number;
+  mask: readonly string[];
+}
+
+const UNLIMITED = Number.POSITIVE_INFINITY;
+
+export function allow(reason: string): Verdict {
+  const limits = { maxRecords: UNLIMITED, maxCost: UNLIMITED, grantMinutes: UNLIMITED, grantUses: UNLIMITED };
+  return { effect: "ALLOW", reason, quotas: [], mask: [], ...limits };
+}
+
+export function needsGrant(effect: Effect): boolean {
+  return effect !== "DENY" && atLeast(EFFECTS, effect, "REQUIRE_PREVIEW");
+}
+
+export function hasLimits(by: Ruling): boolean {
+  return by.maxRecords !== undefined || by.maxCost !== undefined || by.quota !== undefined;
+}
+
+/** The only way to change a verdict: the stricter effect wins, and obligations add up. */
+export function tighten(verdict: Verdict, reason: string, by: Ruling): Verdict {
+  const effect = by.effect === "ALLOW" && hasLimits(by) ? "ALLOW_WITH_LIMITS" : by.effect;
+  const counted = !by.quota || verdict.quotas.some(({ counter }) => counter === reason);
+  return {
+    ...verdict,
+    ...(!atLeast(EFFECTS, verdict.effect, effect) && { effect, reason, message: by.message }),
+    maxRecords: Math.min(verdict.maxRecords, by.maxRecords ?? UNLIMITED),
+    maxCost: Math.min(verdict.maxCost, by.maxCost ?? UNLIMITED),
+    quotas: by.quota && !counted ? [...verdict.quotas, { ...by.quota, counter: reason }] : verdict.quotas,
+    grantMinutes: Math.min(verdict.grantMinutes, by.grantMinutes ?? UNLIMITED),
+    grantUses: Math.min(verdict.grantUses, by.grantUses ?? UNLIMITED),
+    mask: by.mask ? [...verdict.mask, ...by.mask] : verdict.mask,
+  };
+}
+
+/** A person's own call needs no approval of theirs. Denials, limits and masks hold for them too. */
+export function forActor(actor: "agent" | "human", by: Ruling): Ruling {
+  return actor === "human" && needsGrant(by.effect) ? { ...by, effect: "ALLOW" } : by;
+}
+
+/** Which limit of a single call is exceeded, if any. */
+export function exceededLimit(verdict: Verdict, records: number, cost: number): "RECORDS" | "COST" | undefined {
+  if (records > verdict.maxRecords) return "RECORDS";
+  return cost > verdict.maxCost ? "COST" : undefined;
+}

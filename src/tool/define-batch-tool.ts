@@ -1,0 +1,109 @@
+import * as z from "zod";
+import { type Awaitable, type Backend, type Target, type TargetState, targetKey, type User } from "./backend.ts";
+import {
+  defineTool,
+  type LoadContext,
+  type OperationInfo,
+  type Preview,
+  type Snapshot,
+  type Tool,
+  type ToolTraits,
+} from "./define-tool.ts";
+import { LIMITS } from "./limits.ts";
+import { Refusal } from "./outcome.ts";
+
+const counts = z.object({
+  done: z.int().describe("Targets that it was done to."),
+  refused: z
+    .int()
+    .describe("Targets left alone because they were not found, not permitted, or unticked by the person."),
+  changed: z.int().describe("Targets left alone because they changed after they were selected."),
+});
+
+type BatchWrite<Input, Reader, Item, Writer> = (
+  context: LoadContext<Input, Reader> & { items: readonly Item[]; writer: Writer; operation: OperationInfo },
+) => Awaitable<readonly TargetState[]>;
+
+interface BatchDefinition<In extends z.ZodObject, Reader, Item, Writer>
+  extends Omit<ToolTraits, "mask" | "discloses" | "queued"> {
+  backend: Backend<Reader, Writer>;
+  risk: "WRITE" | "IMPORTANT";
+  input: In;
+  /**
+   * Resolves the selection among what the user can see. Fetch at most `limit` items: getting that many means that the
+   * selection is too large. `missing` counts ids that the caller named and that were not found.
+   */
+  select(
+    context: LoadContext<z.output<In>, Reader> & { limit: number },
+  ): Awaitable<{ items: readonly Item[]; missing?: number }>;
+  /** Fetches items by id, as they are now. */
+  fetch(context: LoadContext<z.output<In>, Reader> & { ids: readonly string[] }): Awaitable<readonly NoInfer<Item>[]>;
+  target(item: NoInfer<Item>): Target;
+  authorize(context: { user: User; item: NoInfer<Item> }): boolean;
+  /** goppi adds the count, a sample, and a list in which the person can untick. */
+  preview(context: LoadContext<z.output<In>, Reader> & { items: readonly NoInfer<Item>[] }): Awaitable<Preview>;
+  /** Acts on all of `items`, and returns them as it leaves them. */
+  execute: BatchWrite<z.output<In>, Reader, NoInfer<Item>, Writer>;
+  undo?: BatchWrite<z.output<In>, Reader, NoInfer<Item>, Writer>;
+}
+
+interface Selection<Item> {
+  items: readonly Item[];
+  refused: number;
+  changed: number;
+}
+
+/**
+ * Defines a tool that does one thing to many targets. The selection is resolved once, into a snapshot of ids and
+ * revisions, and only that runs. A target that has changed since is skipped. The result counts the three apart.
+ */
+export function defineBatchTool<In extends z.ZodObject, Reader, Item, Writer>(
+  definition: BatchDefinition<In, Reader, Item, Writer>,
+): Tool<z.input<In>, z.output<typeof counts>> {
+  const { select, fetch, target, authorize, preview, execute, undo, ...traits } = definition;
+  type Loading = LoadContext<z.output<In>, Reader>;
+
+  async function resolve(context: Loading): Promise<Selection<Item>> {
+    const { items: seen, missing = 0 } = await select({ ...context, limit: LIMITS.batchTargets + 1 });
+    // The guard refuses a selection that is too large. Filtering it first could cut it silently.
+    if (seen.length > LIMITS.batchTargets) return { items: seen, refused: 0, changed: 0 };
+    const items = seen.filter((item) => authorize({ user: context.user, item }));
+    if (items.length === 0 && seen.length > 0) {
+      throw new Refusal(
+        "FORBIDDEN",
+        "This user may not do that to any of the selection. Nothing ran. They can ask an owner for access.",
+      );
+    }
+    if (seen.length === 0 && missing > 0) throw new Refusal("NOT_FOUND");
+    return { items, refused: missing + seen.length - items.length, changed: 0 };
+  }
+
+  async function revisit(context: Loading, snapshot: Snapshot): Promise<Selection<Item>> {
+    const revisions = new Map(snapshot.targets.map((state) => [targetKey(state), state.revision]));
+    const found = await fetch({ ...context, ids: snapshot.targets.map(({ id }) => id) });
+    const same = found.filter((item) => {
+      const now = target(item);
+      return revisions.get(targetKey(now)) === now.revision;
+    });
+    const items = same.filter((item) => authorize({ user: context.user, item }));
+    return { items, refused: snapshot.refused + same.length - items.length, changed: revisions.size - same.length };
+  }
+
+  const tool = defineTool<"WRITE" | "IMPORTANT", In, typeof counts, Reader, Writer, Selection<Item>>({
+    ...traits,
+    discloses: false,
+    output: counts,
+    load: (context) => (context.snapshot ? revisit(context, context.snapshot) : resolve(context)),
+    target: ({ items }) => items.map(target),
+    // Each item has been authorized by now.
+    authorize: () => true,
+    preview: (context) => preview({ ...context, items: context.loaded.items }),
+    async execute(context) {
+      const { items, refused, changed } = context.loaded;
+      const left = items.length === 0 ? [] : await execute({ ...context, items });
+      return { result: { done: items.length, refused, changed }, left };
+    },
+    ...(undo && { undo: (context) => undo({ ...context, items: context.loaded.items }) }),
+  });
+  return Object.assign(tool, { refused: ({ refused }: Selection<Item>) => refused });
+}

@@ -1,0 +1,78 @@
+import { MINUTE } from "../tool/limits.ts";
+import { heldRejection, type Spend, type StandingScope, type Usage, type UsageRefusal } from "./usage.ts";
+
+export interface Reservation {
+  operationId: string;
+  requestHash: string;
+  cost: number;
+  quotas: readonly { counter: string; calls: number; minutes: number }[];
+  /** Counts it as one of the agents' writes. */
+  allowance?: { writes: number; cost: number; minutes: number };
+  /** What lets it run. Only `allowance` is held back by the allowance, and only `approval` overrides a rejection. */
+  under: "allowance" | "approval" | "waiver" | StandingScope;
+}
+
+const ALLOWANCE = "allowance";
+
+/** Sums of decimal costs such as 0.1 carry rounding errors, which must not decide anything. */
+const SLACK = 1e-9;
+
+/** Counts an operation against everything that limits it, or against nothing. It is counted once, however often it asks. */
+export function reserve(
+  usage: Usage,
+  { operationId, requestHash, cost, quotas, allowance, under }: Reservation,
+  now: number,
+): { state?: Usage; reply?: UsageRefusal | { standingGrantId: string } } {
+  const held = under !== "approval" && heldRejection(usage, requestHash);
+  if (held) return { reply: held };
+  const byCounter = Map.groupBy(usage.spent, ({ counter }) => counter);
+  const counted = (counter: string): boolean =>
+    byCounter.get(counter)?.some((spend) => spend.operationId === operationId && spend.requestHash === requestHash) ??
+    false;
+  const fits = (counter: string, maxCalls: number, maxCost = Number.POSITIVE_INFINITY): boolean => {
+    const spent = byCounter.get(counter) ?? [];
+    const total = spent.reduce((sum, spend) => sum + spend.cost, cost);
+    return counted(counter) || (spent.length < maxCalls && (cost === 0 || total <= maxCost + SLACK));
+  };
+  const added: Spend[] = [];
+  const count = (counter: string, until: number): void => {
+    if (!counted(counter)) added.push({ operationId, requestHash, counter, cost, until });
+  };
+
+  for (const { counter, calls, minutes } of quotas) {
+    if (!fits(counter, calls))
+      return {
+        reply: {
+          why: "QUOTA",
+          calls,
+          minutes,
+          freeAt: calls > 0 ? byCounter.get(counter)?.at(-calls)?.until : undefined,
+        },
+      };
+    count(counter, now + minutes * MINUTE);
+  }
+  if (allowance) {
+    if (under === "allowance" && !fits(ALLOWANCE, allowance.writes, allowance.cost))
+      return { reply: { why: "ALLOWANCE" } };
+    count(ALLOWANCE, now + allowance.minutes * MINUTE);
+  }
+  let standingGrantId: string | undefined;
+  if (typeof under === "object") {
+    const matching = usage.standing.filter(
+      ({ revoked, tool, group, clientId, policyVersion }) =>
+        !revoked &&
+        tool === under.tool &&
+        group === under.group &&
+        clientId === under.clientId &&
+        policyVersion === under.policyVersion,
+    );
+    const grant = matching.find(({ id }) => counted(id)) ?? matching.find((one) => fits(one.id, one.actions, one.cost));
+    if (!grant) return { reply: { why: "NO_STANDING_GRANT" } };
+    count(grant.id, grant.until);
+    standingGrantId = grant.id;
+  }
+  return {
+    state: added.length > 0 ? { ...usage, spent: [...usage.spent, ...added] } : undefined,
+    reply: standingGrantId === undefined ? undefined : { standingGrantId },
+  };
+}

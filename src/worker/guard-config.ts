@@ -1,0 +1,32 @@
+import type { GuardConfig } from "../guard/guard.ts";
+import { operationCancel } from "../guard/operation-cancel.ts";
+import { operationGet } from "../guard/operation-get.ts";
+import { operationUndo } from "../guard/operation-undo.ts";
+import { LOCAL_TIME } from "../policy/cel.ts";
+import { compileRules } from "../policy/rules.ts";
+import { authenticator } from "../tenant/entitlement.ts";
+import { SetupError } from "../tool/outcome.ts";
+import { createRegistry } from "../tool/registry.ts";
+import type { Options } from "./options.ts";
+
+/** Checks the tools and rules, and prepares all that does not depend on `env`. */
+export function guardConfig({ tools, identity: { membership }, policy }: Options): GuardConfig {
+  const { rules, decide, decideTimeoutMs, ...settings } = policy;
+  // Rules and an outside engine can make any tool wait for approval.
+  const get = rules.length > 0 || decide ? { ...operationGet, neededBy: () => true } : operationGet;
+  const builtins = new Map([get, operationCancel, operationUndo].map((builtin) => [builtin.tool.name, builtin]));
+  const registry = createRegistry([...tools, ...builtins.values().map(({ tool }) => tool)]);
+  const own = new Map(registry.entries().filter(([name]) => !builtins.has(name)));
+
+  const deployed = compileRules(rules, "rule", own);
+  const timed = deployed.rules.find(({ condition }) => LOCAL_TIME.some((name) => condition.reads.has(name)));
+  if (timed && typeof membership !== "function" && !membership.timeZone) {
+    throw new SetupError(`Rule "${timed.rule.id}" reads the tenant's local time. Add timeZone to identity.membership.`);
+  }
+  return {
+    registry,
+    builtins,
+    authenticate: authenticator(membership),
+    policy: { settings, deployed, tools: own, decide, decideTimeoutMs },
+  };
+}
