@@ -1,0 +1,31 @@
+import { join } from "node:path";
+import { build } from "esbuild";
+import { messageOf, UserError } from "../command.ts";
+import { ROOT } from "../project.ts";
+
+export interface WorkerSource {
+  modulesRoot: string;
+  modules: { type: "ESModule"; path: string; contents: string }[];
+}
+
+/** Bundles a Worker in memory, so that servers started from one checkout share no file. */
+export async function bundle(entry: string, define: Record<string, string> = {}): Promise<WorkerSource> {
+  const { outputFiles } = await build({
+    absWorkingDir: ROOT,
+    entryPoints: [entry],
+    outfile: join(ROOT, "worker.js"),
+    write: false,
+    bundle: true,
+    format: "esm",
+    target: "es2024",
+    // The conditions with which wrangler resolves packages for a deployment.
+    conditions: ["workerd", "worker", "browser"],
+    external: ["cloudflare:*", "node:*"],
+    define,
+    logLevel: "silent",
+  }).catch((error) => {
+    throw new UserError(messageOf(error));
+  });
+  const modules = outputFiles.map(({ path, text }) => ({ type: "ESModule" as const, path, contents: text }));
+  return { modulesRoot: ROOT, modules };
+}

@@ -1,0 +1,47 @@
+import "../offline.ts";
+import { convertV4MiniflareOptions, Miniflare, type V4WorkerdStructuredLog, type V4WorkerOptions } from "miniflare";
+import { messageOf, UserError } from "../command.ts";
+import { LOOPBACK } from "./port.ts";
+
+/** The OAuth provider says this on loading, whether or not the feature was asked for. */
+const NOISE = /^CIMD \(Client ID Metadata Document\) is disabled/;
+
+function show({ level, message }: V4WorkerdStructuredLog): void {
+  if (!NOISE.test(message)) console[level === "error" || level === "warn" ? "error" : "log"](message);
+}
+
+/** What the Worker threw, if it did. The rest of a failed start's output blames the wrong things. */
+function thrownIn(logs: V4WorkerdStructuredLog[]): string | undefined {
+  const thrown = logs.map(({ message }) => /: Uncaught (.+)/s.exec(message)?.[1]).find(Boolean);
+  return thrown && (/SetupError: (.+?)\n +at /s.exec(thrown)?.[1] ?? thrown);
+}
+
+/**
+ * Runs Workers on the local runtime; the first one gets the requests. There is no proxy in between, as there is
+ * with `wrangler dev`, so a request's host and body arrive as they were sent.
+ */
+export async function startRuntime(storage: string, workers: V4WorkerOptions[], port = 0): Promise<Miniflare> {
+  const held: V4WorkerdStructuredLog[] = [];
+  let started = false;
+  const runtime = new Miniflare(
+    convertV4MiniflareOptions({
+      host: LOOPBACK,
+      port,
+      cf: false,
+      logRequests: false,
+      resourcePersistencePath: storage,
+      handleStructuredLogs: (log) => (started ? show(log) : held.push(log)),
+      workers,
+    }),
+  );
+  try {
+    await runtime.ready;
+    started = true;
+    held.forEach(show);
+    return runtime;
+  } catch (error) {
+    // Disposing rejects with the same error.
+    await runtime.dispose().catch(() => undefined);
+    throw new UserError(`The Worker did not start: ${thrownIn(held) ?? messageOf(error)}`);
+  }
+}
