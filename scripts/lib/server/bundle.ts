@@ -8,11 +8,19 @@ export interface WorkerSource {
   modules: { type: "ESModule"; path: string; contents: string }[];
 }
 
+function wrapped(entry: string): string {
+  return `
+    import { draining } from "./drain.ts";
+    import worker from ${JSON.stringify(entry)};
+    export * from ${JSON.stringify(entry)};
+    export default draining(worker);`;
+}
+
 /** Bundles a Worker in memory, so that servers started from one checkout share no file. */
 export async function bundle(entry: string, define: Record<string, string> = {}): Promise<WorkerSource> {
   const { outputFiles } = await build({
     absWorkingDir: ROOT,
-    entryPoints: [entry],
+    stdin: { contents: wrapped(entry), resolveDir: import.meta.dirname },
     outfile: join(ROOT, "worker.js"),
     write: false,
     bundle: true,

@@ -1,0 +1,12 @@
+import { onTestFinished } from "vitest";
+import { connectAgent } from "../../support/agent.ts";
+import { Browser } from "../../support/browser.ts";
+
+/** An owner's agent, connected without Chromium. `agent.person` holds the owner's session. */
+export async function formAgent(origin) {
+  const person = await new Browser(origin).signIn("owner@acme.test");
+  const consent = async (url) => (await person.press(await person.open(url), "Allow")).location;
+  const agent = await connectAgent({ origin, consent });
+  onTestFinished(() => agent.client.close());
+  return Object.assign(agent, { person });
+}

@@ -1,0 +1,88 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { createServer } from "node:http";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, beforeAll, onTestFinished, vi } from "vitest";
+import { ROOT } from "../../../scripts/lib/project.ts";
+
+// Each helper takes `cleanUp`, with which it registers its own undoing. By default that is at the end of the test.
+
+/** Retries an assertion about something that happens in another process. */
+export const eventually = (assertion) => vi.waitFor(assertion, { timeout: 45_000, interval: 50 });
+
+export function temporaryDirectory(cleanUp = onTestFinished) {
+  const directory = mkdtempSync(join(tmpdir(), "goppi-test-"));
+  cleanUp(() => rmSync(directory, { recursive: true, force: true, maxRetries: 3 }));
+  return directory;
+}
+
+/** Runs a program. `output` grows with all that it prints, and `stdout` with that part. */
+export function run(command, args, { cwd = ROOT, cleanUp = onTestFinished } = {}) {
+  const child = spawn(command, args, { cwd, env: { ...process.env, NO_COLOR: "1", FORCE_COLOR: undefined } });
+  let closed = false;
+  const program = {
+    child,
+    output: "",
+    stdout: "",
+    /** The exit code. It comes once every process that holds the program's output has ended. */
+    exited: once(child, "close").then(([code]) => {
+      closed = true;
+      return code;
+    }),
+    /** Waits for the output to match, and returns the first group. */
+    async prints(pattern) {
+      await eventually(() => {
+        if (!closed && !pattern.test(program.output)) throw new Error(`No ${pattern} yet in:\n${program.output}`);
+      });
+      const match = pattern.exec(program.output);
+      if (!match) throw new Error(`It ended without ${pattern}:\n${program.output}`);
+      return match[1];
+    },
+    stop(signal = "SIGTERM") {
+      child.kill(signal);
+      return program.exited;
+    },
+  };
+  for (const stream of [child.stdout, child.stderr]) {
+    stream.setEncoding("utf8").on("data", (text) => {
+      program.output += text;
+      if (stream === child.stdout) program.stdout += text;
+    });
+  }
+  cleanUp(() => program.stop());
+  return program;
+}
+
+export const runScript = (name, args, options) => run(process.execPath, [`scripts/${name}`, ...args], options);
+
+export const READY = /ready at (\S+)\n.*Ctrl-C/s;
+
+/** A real `scripts/start.ts` process, by default on a free port and with data of its own. */
+export async function startServer({ cleanUp, port = 0, directory = temporaryDirectory(cleanUp), args = [] } = {}) {
+  const server = runScript("start.ts", ["--port", String(port), "--persist-to", directory, ...args], { cleanUp });
+  const origin = await server.prints(READY);
+  return Object.assign(server, { origin, port: new URL(origin).port, directory });
+}
+
+/** One server for all the tests of a file or suite. The object is filled in before the first of them. */
+export function sharedServer() {
+  const shared = {};
+  const undoings = [];
+  beforeAll(async () => {
+    Object.assign(shared, await startServer({ cleanUp: (undo) => undoings.unshift(undo) }));
+  });
+  afterAll(async () => {
+    for (const undo of undoings) await undo();
+  });
+  return shared;
+}
+
+/** Another site on this machine, with one page. Returns its origin. */
+export async function otherSite(html) {
+  const site = createServer((_request, response) => response.setHeader("Content-Type", "text/html").end(html));
+  await once(site.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => site.close().closeAllConnections());
+  return `http://localhost:${site.address().port}`;
+}
