@@ -1,3 +1,4 @@
+import { sql } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
 import { members } from "../../../src/app/schema.ts";
 import { seed } from "../../../src/app/seed.ts";
@@ -30,7 +31,11 @@ export default {
     try {
       for (const set of await request.json<MigrationSet[]>()) await migrate(Reflect.get(env, set.binding), set);
       await seed(env.DB);
-      const accounts = await drizzle(env.DB).select({ email: members.email }).from(members).limit(ACCOUNTS_SHOWN);
+      const accounts = await drizzle(env.DB)
+        .select({ email: members.email })
+        .from(members)
+        .orderBy(sql`rowid`)
+        .limit(ACCOUNTS_SHOWN);
       return Response.json(accounts.map(({ email }) => email));
     } catch (error) {
       return new Response(String(error), { status: 500 });
