@@ -1,0 +1,34 @@
+import { mapValues } from "./records.ts";
+
+/** One line of a table: figures by name, with the unit in the name. */
+export type Figures = Record<string, number>;
+
+export interface Report {
+  ratios: Figures;
+  /** Each table's lines by label. */
+  tables: Record<string, Record<string, Figures>>;
+}
+
+export type Measurement = (options: { quick: boolean }) => Promise<Report>;
+
+/** Standard output is for the report alone. */
+export function progress(text: string): void {
+  console.error(text);
+}
+
+export function rounded(figures: Figures): Figures {
+  return mapValues(figures, (value) => (value >= 1000 ? Math.round(value) : Number(value.toPrecision(3))));
+}
+
+export function combine(reports: readonly Report[]): Report {
+  const ratios: Report["ratios"] = Object.assign({}, ...reports.map((report) => report.ratios));
+  const tables: Report["tables"] = Object.assign({}, ...reports.map((report) => report.tables));
+  return { ratios: rounded(ratios), tables: mapValues(tables, (lines) => mapValues(lines, rounded)) };
+}
+
+export function printTables({ ratios, tables }: Report): void {
+  for (const [title, table] of Object.entries({ ...tables, ratios })) {
+    console.log(`\n${title}`);
+    console.table(table);
+  }
+}

@@ -1,0 +1,16 @@
+import "../scripts/lib/offline.ts";
+import { parseArgs } from "node:util";
+import { measureThroughput } from "./http/throughput.ts";
+import { combine, type Measurement, printTables, type Report } from "./report.ts";
+
+/** They run one after another, so that none takes CPU from another. */
+const MEASUREMENTS: Measurement[] = [measureThroughput];
+
+const flag = { type: "boolean", default: false } as const;
+const { quick, json } = parseArgs({ options: { quick: flag, json: flag } }).values;
+
+const reports: Report[] = [];
+for (const measure of MEASUREMENTS) reports.push(await measure({ quick }));
+const report = combine(reports);
+if (json) console.log(JSON.stringify(report));
+else printTables(report);

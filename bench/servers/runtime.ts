@@ -1,0 +1,49 @@
+import { build } from "esbuild";
+import { convertV4MiniflareOptions, Miniflare } from "miniflare";
+import { appOptions, projectPath, type WorkerOptions, wranglerConfig } from "./config.ts";
+import { cpuMs, workerdPids } from "./process.ts";
+
+/** One Worker in a workerd process of its own, with empty storage. */
+export interface Runtime extends AsyncDisposable {
+  origin: string;
+  db: D1Database;
+  cpuMs(): number;
+}
+
+/** Every server is bundled as wrangler.toml bundles the app. */
+async function bundle(name: string): Promise<string> {
+  const { outputFiles } = await build({
+    entryPoints: [projectPath(`bench/workers/${name}.ts`)],
+    bundle: true,
+    write: false,
+    format: "esm",
+    target: "es2024",
+    conditions: ["workerd", "worker", "browser"],
+    external: ["cloudflare:*", "node:*"],
+    minify: wranglerConfig.minify,
+    keepNames: wranglerConfig.keep_names ?? true,
+  });
+  return outputFiles.map(({ text }) => text).join("");
+}
+
+/** Runs `bench/workers/{name}.ts`, which needs a database bound as `DB`. Start one at a time. */
+export async function startRuntime(name: string, options: WorkerOptions): Promise<Runtime> {
+  const { compatibilityDate, compatibilityFlags } = appOptions;
+  const worker = { compatibilityDate, compatibilityFlags, ...options, name, modules: true, script: await bundle(name) };
+  const others = workerdPids();
+  const miniflare = new Miniflare({
+    ...convertV4MiniflareOptions({ host: "127.0.0.1", port: 0, cf: false, workers: [worker] }),
+    logRequests: false,
+    handleStructuredLogs: ({ message }) => console.error(`${name}: ${message}`),
+  });
+  try {
+    const { origin } = await miniflare.ready;
+    const pid = workerdPids().find((candidate) => !others.includes(candidate));
+    if (!pid) throw new Error(`The workerd process of ${name} was not found.`);
+    const { DB: db } = await miniflare.getBindings<{ DB: D1Database }>();
+    return { origin, db, cpuMs: () => cpuMs(pid), [Symbol.asyncDispose]: () => miniflare.dispose() };
+  } catch (error) {
+    await miniflare.dispose();
+    throw error;
+  }
+}

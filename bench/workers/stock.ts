@@ -1,0 +1,3 @@
+import { buildSchemas, stockWorker } from "./stock-server.ts";
+
+export default stockWorker(buildSchemas);
