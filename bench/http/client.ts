@@ -29,7 +29,7 @@ const ENVELOPE = {
   "io.modelcontextprotocol/clientCapabilities": {},
 };
 
-function post(url: URL, agent: Agent, headers: OutgoingHttpHeaders, body: string): Promise<string> {
+function post(url: string, agent: Agent, headers: OutgoingHttpHeaders, body: string): Promise<string> {
   return new Promise((resolve, reject) => {
     const outgoing = request(url, { method: "POST", agent, headers }, (response) => {
       const chunks: Buffer[] = [];
@@ -47,7 +47,7 @@ function post(url: URL, agent: Agent, headers: OutgoingHttpHeaders, body: string
 
 /** Speaks the wire format by hand: the official client costs about as much CPU as the servers do. */
 export function openClient(origin: string, protocol: Protocol): Client {
-  const url = new URL("/mcp", origin);
+  const url = `${origin}/mcp`;
   const agent = new Agent({ keepAlive: true, maxSockets: CONNECTIONS, timeout: TIMEOUT_MS });
   const modern = protocol === "2026-07-28";
   let sent = 0;

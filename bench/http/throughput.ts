@@ -15,6 +15,9 @@ interface Plan extends Bounds {
 const QUICK: Plan = { rounds: 3, seconds: 2, calls: 100_000 };
 const FULL: Plan = { rounds: 5, seconds: 5, calls: 100_000 };
 
+/** V8 needs a few thousand calls before it has optimised a server. */
+const WARM_UP_SECONDS = 4;
+
 const DESCRIPTORS_PER_OBJECT = 3;
 /** For sockets, databases and each user's own objects. */
 const OTHER_DESCRIPTORS = 600;
@@ -36,7 +39,7 @@ async function compare(workload: Workload, servers: Server[], plan: Plan): Promi
   const rounds: Record<string, Round[]> = {};
   for (let number = 0; number <= plan.rounds; number++) {
     for (const server of number % 2 ? servers : servers.toReversed()) {
-      const round = await runRound(server, workload, plan);
+      const round = await runRound(server, workload, number === 0 ? { ...plan, seconds: WARM_UP_SECONDS } : plan);
       const { callsPerSecond, cpuMsPerCall } = rounded(round);
       const label = number === 0 ? "warm-up" : `round ${number}`;
       progress(`${workload.title}, ${label}: ${server.name} ${callsPerSecond} calls/s, ${cpuMsPerCall} ms CPU each`);

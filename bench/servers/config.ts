@@ -1,8 +1,9 @@
-import { fileURLToPath } from "node:url";
+import { join } from "node:path";
+import type { V4WorkerOptionsShape } from "miniflare";
 import { unstable_getMiniflareWorkerOptions, unstable_readConfig } from "wrangler";
 
 export function projectPath(path: string): string {
-  return fileURLToPath(new URL(`../../${path}`, import.meta.url));
+  return join(import.meta.dirname, "../..", path);
 }
 
 const path = projectPath("wrangler.toml");
@@ -16,10 +17,10 @@ const {
   ...options
 } = unstable_getMiniflareWorkerOptions(path).workerOptions;
 
-/** The reference app's bindings and compatibility settings, as Miniflare takes them. */
-export const appOptions = options;
+/** The reference app's bindings and compatibility settings, as Miniflare takes them. wrangler's type loses them. */
+export const appOptions = options as WorkerOptions;
 
-export type WorkerOptions = Partial<typeof appOptions>;
+export type WorkerOptions = V4WorkerOptionsShape;
 
 /** A round's time includes the wait for its last, partly filled batch. Smaller batches only add to the CPU per call. */
 export const BATCH_TIMEOUT_SECONDS = 0.1;
