@@ -3,6 +3,12 @@ export { GrantObject, OperationObject, UsageObject } from "../../src/index.ts";
 /** The deployment that the running test has made. Real Queues deliver to it. */
 export const live = { deployment: undefined };
 
+/** Each job that the Worker has finished with, as JSON. */
+export const finishedJobs = [];
+
 export default {
-  queue: (batch, _env, ctx) => live.deployment?.worker.queue(batch, live.deployment.env, ctx),
+  async queue(batch, _env, ctx) {
+    await live.deployment?.worker.queue(batch, live.deployment.env, ctx);
+    if (batch.queue === "goppi-jobs") finishedJobs.push(...batch.messages.map(({ body }) => JSON.stringify(body)));
+  },
 };

@@ -1,0 +1,100 @@
+import { expect } from "vitest";
+import { options } from "../../src/app/options.ts";
+import { grantCommand } from "./faults.ts";
+import { finishedJobs } from "./worker.ts";
+import { createWorld, MINUTE, ORIGIN } from "./world.ts";
+
+/** A world with one connected agent, and ready-made calls about one meeting. */
+export async function setUp({ role = "owner", ...deployment } = {}) {
+  const world = await createWorld(deployment);
+  const agent = await world.agent(role);
+  const meetingId = world.id("roadmap");
+  return {
+    world,
+    agent,
+    meetingId,
+    meeting: () => world.meeting(meetingId),
+    update: (args, by = agent) => by.call("meeting_update", { meetingId, ...args }),
+    transfer: (args, by = agent) =>
+      by.call("meeting_transfer", { meetingId, targetGroupId: world.id("leadership"), ...args }),
+    remove: (args, by = agent) => by.call("meeting_delete", { meetingId, ...args }),
+    follow: ({ operationId }, by = agent) => by.call("operation_get", { operationId, waitSeconds: 0 }),
+  };
+}
+
+/** Runs `act`, asserts that the app's data is as it was, and returns what `act` returned. */
+export async function changesNothing(world, act) {
+  const before = await world.snapshot();
+  const returned = await act();
+  expect(await world.snapshot()).toEqual(before);
+  return returned;
+}
+
+export const times = (count, act) => Promise.all(Array.from({ length: count }, (_, index) => act(index)));
+
+/** The app's options, with one tool's definition changed. */
+export function redefine(name, changes) {
+  return { tools: options.tools.map((tool) => (tool.name === name ? { ...tool, ...changes } : tool)) };
+}
+
+export async function pressInConsole(person, label) {
+  return person.press(await person.open("/console"), label);
+}
+
+export function setRole(world, account, role) {
+  return world.sql("update members set role = ?, revision = revision + 1 where id = ?", role, world.id(account));
+}
+
+/** A write that goes around goppi, as the rest of a SaaS makes them. */
+export function editBehindTheGuard(world, meetingId) {
+  return world.sql("update meetings set notes = 'Newer notes', revision = revision + 1 where id = ?", meetingId);
+}
+
+/** Leaves a grant that is approved and unused: the page's own start fails. */
+export async function approveWithoutStarting(world, agent, asked) {
+  const fault = world.faults.fail(grantCommand("consume"));
+  await agent.approve(asked);
+  expect(fault.hits).toBe(1);
+}
+
+/** Lets leases run out, fires the alarms, and waits until the Worker has finished a job about the request or operation. */
+export async function runRecovery(world, { approvalUrl, operationId }) {
+  const id = approvalUrl?.split("/").at(-1) ?? operationId;
+  const finished = () => finishedJobs.filter((job) => job.includes(id)).length;
+  const before = finished();
+  world.skip(MINUTE + 1000);
+  await world.alarms();
+  await world.eventually(() => expect(finished()).toBeGreaterThan(before));
+}
+
+/** Holds up whoever calls `wait` until the test calls `open`. */
+export function gate() {
+  const [reached, opened] = [Promise.withResolvers(), Promise.withResolvers()];
+  const wait = () => {
+    reached.resolve();
+    return opened.promise;
+  };
+  return { wait, reached: reached.promise, open: opened.resolve };
+}
+
+export const callBody = (name, args = {}) =>
+  JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name, arguments: args } });
+
+/** Posts what no well-behaved client would, as a 2025 request. `message` is the JSON-RPC reply, if there is one. */
+export async function postMcp(world, token, body = callBody("identity_get"), { origin = ORIGIN, headers } = {}) {
+  const response = await world.fetch(`${origin}/mcp`, {
+    method: "POST",
+    body,
+    headers: {
+      "content-type": "application/json",
+      accept: "application/json, text/event-stream",
+      ...(token && { authorization: `Bearer ${token}` }),
+      ...headers,
+    },
+  });
+  const text = await response.text();
+  const json = /^(?:data: )?(\{.*\})$/m.exec(text)?.[1];
+  const message = json && JSON.parse(json);
+  const code = message?.result?._meta?.["goppi/outcome"]?.code;
+  return { status: response.status, headers: response.headers, text, message, code };
+}

@@ -1,0 +1,55 @@
+import { describe, expect, test } from "vitest";
+import * as z from "zod";
+import { options } from "../../src/app/options.ts";
+import { createGoppi } from "../../src/index.ts";
+import { outsideTool } from "../support/outside.ts";
+
+const withTools = (...definitions) => ({ ...options, tools: definitions.map((each) => outsideTool(each).tool) });
+
+describe("start-up", () => {
+  test("takes a sound tool with a name of 48 characters", () => {
+    expect(createGoppi(withTools({ name: "n".repeat(48) })).worker().fetch).toBeTypeOf("function");
+  });
+
+  test.each([
+    ["a dotted name", { name: "note.post" }, "name"],
+    ["a name of 49 characters", { name: "n".repeat(49) }, "48"],
+    ["a built-in tool's name", { name: "operation_get" }, "operation_get"],
+    ["an unknown class", { risk: "SAFE" }, "risk"],
+    ["IMPORTANT without a preview", { risk: "IMPORTANT", preview: undefined }, "preview"],
+    ["DESTRUCTIVE without a preview", { risk: "DESTRUCTIVE", preview: undefined }, "preview"],
+    ["load without authorize", { load: () => ({}), target: () => [] }, "authorize"],
+    ["load without target", { load: () => ({}), authorize: () => true }, "target"],
+    ["visible without load, where it would never be asked", { visible: () => false }, "load"],
+    ["target without load, where it would never be checked", { target: () => [] }, "load"],
+    ["a misspelt step", { authorise: () => false }, "authorise"],
+    ["annotations of its own", { annotations: { readOnlyHint: true } }, "annotations"],
+    ["READ with an external effect", { risk: "READ", external: true }, "READ"],
+    ["a negative cost", { cost: -1 }, "cost"],
+    ["an undeclared scope", { scopes: ["notes:post"] }, "notes:post"],
+    ["input that drops unknown arguments", { input: z.object({}) }, "strictObject"],
+    ["input that lets unknown arguments in", { input: z.looseObject({}) }, "strictObject"],
+    ["nested input that drops them", { input: z.strictObject({ to: z.array(z.object({})) }) }, "strictObject"],
+    ["input that JSON can't carry", { input: z.strictObject({ at: z.date() }) }, "JSON"],
+    ["its own idempotencyKey", { input: z.strictObject({ idempotencyKey: z.string() }) }, "idempotencyKey"],
+    ["a mask that matches nothing", { mask: ["reciept"] }, "reciept"],
+    ["a secret that matches nothing", { secrets: ["txet"] }, "txet"],
+  ])("refuses a tool with %s", (_, definition, word) => {
+    expect(() => createGoppi(withTools(definition))).toThrow(word);
+  });
+
+  test("refuses two tools whose names differ only in case", () => {
+    expect(() => createGoppi(withTools({ name: "post" }, { name: "Post" }))).toThrow(/post/i);
+  });
+
+  test.each([
+    [{ readonly: true }, "readonly"],
+    [{ allowance: { write: 1 } }, "write"],
+    [{ allowance: { writes: -1 } }, "writes"],
+    [{ identity: {} }, "identity"],
+    [{ tools: [undefined] }, "tool"],
+    [{ scopes: { "two words": "Words" } }, "scopes"],
+  ])("refuses the option %o", (changes, word) => {
+    expect(() => createGoppi({ ...options, ...changes })).toThrow(word);
+  });
+});
