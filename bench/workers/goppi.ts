@@ -12,6 +12,6 @@ const fillers = fillerNames(Number(Reflect.get(env, "FILLERS"))).map((name) =>
 );
 
 // Every write is still counted against the allowance.
-const allowance = { ...options.allowance, writes: 1_000_000 };
+const policy = { ...options.policy, allowance: { writes: 1_000_000 } };
 
-export default createGoppi({ ...options, tools: [...options.tools, ...fillers], allowance }).worker();
+export default createGoppi({ ...options, tools: [...options.tools, ...fillers], policy }).worker();

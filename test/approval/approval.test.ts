@@ -93,7 +93,7 @@ describe("a rejection", () => {
   });
 
   test("of a write past the allowance holds after the allowance is back", async () => {
-    const { world, agent, update } = await setUp({ options: { allowance: { writes: 1, minutes: 1 } } });
+    const { world, agent, update } = await setUp({ options: { policy: { allowance: { writes: 1, minutes: 1 } } } });
     await update({ title: "A" });
     await agent.reject(await update({ title: "B" }));
     world.skip(2 * MINUTE);

@@ -198,7 +198,7 @@ describe.each(CLIENTS)("%s", (kind) => {
   });
 
   test("a script that writes past the allowance needs approval, even in a burst", async () => {
-    const { world, agent } = await setUp({ kind, options: { allowance: { writes: 3 } } });
+    const { world, agent } = await setUp({ kind, options: { policy: { allowance: { writes: 3 } } } });
     const answers = await times(8, (index) => agent.call("meeting_create", { title: `Burst ${index}` }));
     expect(answers.filter(({ code }) => code === "APPROVAL_REQUIRED")).toHaveLength(5);
     expect((await world.snapshot()).meetings.filter(({ title }) => title.startsWith("Burst"))).toHaveLength(3);

@@ -139,7 +139,7 @@ describe("with a key", () => {
 test.each([undefined, "k"])(
   "concurrent duplicates run once, count once and share the result (key: %s)",
   async (key) => {
-    const { world, agent, update } = await setUp({ options: { allowance: { writes: 2 } } });
+    const { world, agent, update } = await setUp({ options: { policy: { allowance: { writes: 2 } } } });
     const answers = await times(12, () => agent.call("meeting_create", { title: "A", idempotencyKey: key }));
     const rows = await titled(world, "A");
     expect(rows).toHaveLength(1);

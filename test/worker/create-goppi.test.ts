@@ -44,8 +44,8 @@ describe("start-up", () => {
 
   test.each([
     [{ readonly: true }, "readonly"],
-    [{ allowance: { write: 1 } }, "write"],
-    [{ allowance: { writes: -1 } }, "writes"],
+    [{ policy: { allowance: { write: 1 } } }, "write"],
+    [{ policy: { allowance: { writes: -1 } } }, "writes"],
     [{ identity: {} }, "identity"],
     [{ tools: [undefined] }, "tool"],
     [{ scopes: { "two words": "Words" } }, "scopes"],
