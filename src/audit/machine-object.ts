@@ -80,9 +80,10 @@ export abstract class MachineObject<State, Command, Reply> extends DurableObject
   #store(state: State | undefined, outbox: AuditEvent[], now: number): void {
     const outboxDueAt = outbox.length === 0 ? undefined : (this.#stored.outboxDueAt ?? now + OUTBOX_PATIENCE);
     const dueAt = state === undefined ? now + OUTBOX_PATIENCE : Math.max(now, this.machine.dueAt(state));
-    // An alarm that comes early finds nothing to do and sets the next, which is cheaper than moving it each time.
     const armed = this.#stored.alarmAt;
-    const alarmAt = Math.min(dueAt, outboxDueAt ?? dueAt, armed ?? dueAt);
+    const wanted = Math.min(dueAt, outboxDueAt ?? dueAt);
+    // Waking for nothing costs more than moving the alarm once, and less than moving a far one with every change.
+    const alarmAt = armed !== undefined && armed <= wanted && armed > now + OUTBOX_PATIENCE ? armed : wanted;
     const stored: Stored<State> = { format: 1, state, outbox, outboxDueAt, alarmAt };
     this.save(KEY, stored);
     this.#stored = stored;
@@ -102,7 +103,6 @@ export abstract class MachineObject<State, Command, Reply> extends DurableObject
     const logged = new Set(asked.filter((event) => !missing.has(event)));
     for (const { id } of asked) this.#sent.delete(id);
     const rest = this.#stored.outbox.filter((event) => !logged.has(event));
-    if (rest.length === 0) this.#stored = { ...this.#stored, alarmAt: undefined };
     this.#store(this.state, rest, Date.now());
   }
 }

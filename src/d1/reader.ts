@@ -1,6 +1,7 @@
 import { and, eq, getTableColumns, type SQL, sql } from "drizzle-orm";
 import { type DrizzleD1Database, drizzle } from "drizzle-orm/d1";
 import type { SQLiteColumn } from "drizzle-orm/sqlite-core";
+import { grouped } from "../tool/grouped.ts";
 import { type KeyedTable, type TenantTable, withinTenant } from "./scope.ts";
 
 export type Row<Table extends TenantTable> = Table["$inferSelect"];
@@ -13,7 +14,7 @@ export interface FindOptions<Column> {
   limit?: number;
 }
 
-type Getter = { get(values: { tenantId: string; id: string }): Promise<unknown> };
+type Getter = (key: [tenantId: string, id: string]) => Promise<unknown>;
 
 interface Database {
   orm: DrizzleD1Database;
@@ -29,6 +30,21 @@ export function databaseOf(binding: D1Database): Database {
   return database;
 }
 
+function getterOf(orm: DrizzleD1Database, table: KeyedTable): Getter {
+  const query = orm
+    .select({ position: sql<number>`wanted.key`.as("goppi_position"), row: getTableColumns(table) })
+    .from(sql`json_each(${sql.placeholder("keys")}) wanted`)
+    .crossJoin(table)
+    .where(and(eq(table.tenantId, sql`wanted.value ->> 0`), eq(table.id, sql`wanted.value ->> 1`)))
+    .prepare();
+  return grouped(async (keys) => {
+    const found = new Map(
+      (await query.all({ keys: JSON.stringify(keys) })).map(({ position, row }) => [position, row]),
+    );
+    return keys.map((_, position) => found.get(position));
+  });
+}
+
 /** Reads one tenant's rows. It has no way to write, or to leave out the tenant. */
 export class D1Reader {
   readonly #database: Database;
@@ -41,16 +57,10 @@ export class D1Reader {
 
   async get<Table extends KeyedTable>(table: Table, id: string): Promise<Row<Table> | undefined> {
     const { orm, getters } = this.#database;
-    const getter: Getter =
-      getters.get(table) ??
-      orm
-        .select()
-        .from<KeyedTable>(table)
-        .where(and(eq(table.tenantId, sql.placeholder("tenantId")), eq(table.id, sql.placeholder("id"))))
-        .prepare();
+    const getter = getters.get(table) ?? getterOf(orm, table);
     getters.set(table, getter);
     // Drizzle can't follow a generic table through a query; it selected all of this table's columns.
-    return (await getter.get({ tenantId: this.#tenantId, id })) as Row<Table> | undefined;
+    return (await getter([this.#tenantId, id])) as Row<Table> | undefined;
   }
 
   async find<Table extends TenantTable, Column extends keyof Row<Table> = keyof Row<Table>>(

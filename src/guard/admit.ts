@@ -1,5 +1,5 @@
 import { isStopped } from "../tenant/controls.ts";
-import type { Caller, Principal } from "../tenant/entitlement.ts";
+import type { Caller } from "../tenant/entitlement.ts";
 import { Halt } from "../tool/outcome.ts";
 import type { Entry } from "../tool/registry.ts";
 import { type Call, principalOf } from "./call.ts";
@@ -13,12 +13,8 @@ export async function reauthenticate(call: Call): Promise<Caller> {
   return caller;
 }
 
-export async function withinRate(guard: Guard, { userId, tenantId, connection }: Principal): Promise<boolean> {
-  return (await guard.env.GOPPI_RATE_LIMIT.limit({ key: connection?.id ?? `${tenantId}/${userId}` })).success;
-}
-
 export async function limitRate({ guard, caller }: Call): Promise<void> {
-  if (!(await withinRate(guard, principalOf(caller)))) throw new Halt(RATE_LIMITED);
+  if (!(await guard.rate.allows(principalOf(caller)))) throw new Halt(RATE_LIMITED);
 }
 
 /** The tool's scopes, if the tool is open to agents and the caller's token lacks any of them. */

@@ -1,25 +1,28 @@
 import type { Grant } from "../approval/grant.ts";
 import { newGrantId, sendToGrant } from "../approval/grant-object.ts";
 import type { GrantCommand } from "../approval/machine.ts";
+import { type AuditEvent, sendEvents } from "../audit/event.ts";
 import { type KeyClient, keyClient } from "../operation/client.ts";
-import type { Authenticate, Caller, Principal } from "../tenant/entitlement.ts";
+import type { Authenticate } from "../tenant/entitlement.ts";
 import type { User } from "../tool/backend.ts";
 import type { Tool } from "../tool/define-tool.ts";
 import { type KeyedHash, keyedHash } from "../tool/digest.ts";
 import type { Env } from "../tool/env.ts";
+import { grouped } from "../tool/grouped.ts";
 import { SetupError } from "../tool/outcome.ts";
 import type { Entry, Registry } from "../tool/registry.ts";
 import { type UsageClient, usageClient } from "../usage/usage-object.ts";
 import { type Allowlist, parseAllowlist, withBuiltins } from "./allowlist.ts";
 import type { Builtin } from "./call.ts";
 import { Policies, type PolicyConfig } from "./policies.ts";
+import { RateLimiter } from "./rate.ts";
 import { readSettings, requireBindings, requireSecret, type Settings } from "./settings.ts";
 
 export interface GuardConfig {
   /** The app's tools and the built-in ones. */
   registry: Registry;
   builtins: ReadonlyMap<string, Builtin>;
-  authenticate: Authenticate;
+  authenticator: (env: Env) => Authenticate;
   policy: PolicyConfig;
 }
 
@@ -32,6 +35,10 @@ export class Guard {
   readonly settings: Settings;
   readonly hash: KeyedHash;
   readonly policies: Policies;
+  readonly rate: RateLimiter;
+  readonly authenticate: Authenticate;
+  /** Resolves once the Queue has accepted the event. */
+  readonly audit: (event: AuditEvent) => Promise<unknown>;
   readonly #allowlist: Allowlist;
 
   constructor(config: GuardConfig, env: Env) {
@@ -41,11 +48,10 @@ export class Guard {
     this.settings = readSettings(env);
     this.hash = keyedHash(requireSecret(this.settings));
     this.policies = new Policies(config.policy, env.GOPPI_DB);
+    this.rate = new RateLimiter(env.GOPPI_RATE_LIMIT);
+    this.authenticate = config.authenticator(env);
+    this.audit = grouped((events) => sendEvents(env.GOPPI_AUDIT, events).then(() => events));
     this.#allowlist = this.#readAllowlist();
-  }
-
-  authenticate(principal: Principal): Promise<Caller | undefined> {
-    return this.config.authenticate(principal, this.env);
   }
 
   /** Whether the tool is one that read-only mode leaves standing. */

@@ -1,6 +1,7 @@
 import { isBatch } from "../tool/define-tool.ts";
 import { logFault } from "../tool/fault.ts";
 import { Halt, type Outcome, type Success, UNAVAILABLE } from "../tool/outcome.ts";
+import { within } from "../tool/within.ts";
 import { admit, limitRate, reauthenticate } from "./admit.ts";
 import {
   AGAIN,
@@ -45,7 +46,9 @@ export function runCall(scene: Scene, init: CallInit): Promise<Outcome> {
     // 9. Audit, whatever happened at any step.
     .then((ended) => record(call, ended));
   scene.ctx.waitUntil(outcome);
-  return call.facts.risk === "READ" ? outcome : withinDeadline(call, outcome);
+  if (call.facts.risk === "READ") return outcome;
+  // A slow write goes on in the background, while the caller is told how to follow it.
+  return within(call.deadline - Date.now(), outcome, () => inProgress(call.facts.operationId));
 }
 
 /** When something that a step relied on has changed, the call starts over from step 1, with nothing carried along. */
@@ -116,11 +119,4 @@ async function act(request: Request, subject: Subject, permit: Permit): Promise<
   return tool.queued && call.stored?.to !== "run"
     ? enqueue(request, permit, slot)
     : execute(request, tool, subject, permit, slot);
-}
-
-/** A slow write goes on in the background, while the caller is told how to follow it. */
-async function withinDeadline(call: Call, outcome: Promise<Outcome>): Promise<Outcome> {
-  const late = Promise.withResolvers<Outcome>();
-  const timer = setTimeout(() => late.resolve(inProgress(call.facts.operationId)), call.deadline - Date.now());
-  return Promise.race([outcome, late.promise]).finally(() => clearTimeout(timer));
 }

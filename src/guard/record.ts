@@ -1,9 +1,8 @@
-import { type AuditEvent, type EventFacts, sendEvents } from "../audit/event.ts";
+import type { AuditEvent, EventFacts } from "../audit/event.ts";
 import type { Principal } from "../tenant/entitlement.ts";
 import { orderedId } from "../tool/digest.ts";
 import { logFault } from "../tool/fault.ts";
 import { type Outcome, UNAVAILABLE } from "../tool/outcome.ts";
-import { withinRate } from "./admit.ts";
 import { type Call, firstFacts, isUnattended } from "./call.ts";
 import { alreadyDone, UNAUTHENTICATED } from "./failures.ts";
 import type { Guard } from "./guard.ts";
@@ -20,7 +19,7 @@ export async function record(call: Call, outcome: Outcome): Promise<Outcome> {
   const { guard, caller, discloses: sensitivity } = call;
   try {
     await Promise.all([
-      !call.recorded && sendEvents(guard.env.GOPPI_AUDIT, [eventOf(call.facts, outcome)]),
+      !call.recorded && guard.audit(eventOf(call.facts, outcome)),
       sensitivity && guard.usage(caller.user).send({ do: "remember", sensitivity }),
     ]);
     return outcome;
@@ -34,8 +33,8 @@ export async function record(call: Call, outcome: Outcome): Promise<Outcome> {
 /** Audits a call whose connection or membership has ended. A token that has lost its rights can't flood the log. */
 export async function recordUnauthenticated(guard: Guard, principal: Principal, toolName: string): Promise<void> {
   try {
-    if (!(await withinRate(guard, principal))) return;
-    await sendEvents(guard.env.GOPPI_AUDIT, [eventOf(firstFacts(guard, principal, toolName), UNAUTHENTICATED)]);
+    if (!(await guard.rate.allows(principal))) return;
+    await guard.audit(eventOf(firstFacts(guard, principal, toolName), UNAUTHENTICATED));
   } catch (error) {
     logFault("auditing a call", error);
   }

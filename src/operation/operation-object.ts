@@ -1,5 +1,6 @@
 import { MachineObject } from "../audit/machine-object.ts";
 import { orderedId, timePrefix } from "../tool/digest.ts";
+import { within } from "../tool/within.ts";
 import { type KeyCommand, type KeyReply, type KeyState, keyMachine } from "./machine.ts";
 import { OPERATION_RETENTION, type Operation, parseOperationId } from "./operation.ts";
 
@@ -33,11 +34,9 @@ export class OperationObject extends MachineObject<KeyState, KeyCommand, KeyRepl
   async watch(version: number, timeoutMs: number): Promise<void> {
     if ((this.state?.version ?? 0) !== version) return;
     const { promise, resolve } = Promise.withResolvers<void>();
-    const timer = setTimeout(resolve, timeoutMs);
     this.#waiting.add(resolve);
-    await promise;
+    await within(timeoutMs, promise, () => undefined);
     this.#waiting.delete(resolve);
-    clearTimeout(timer);
   }
 
   protected override changed(before: KeyState | undefined, now: number): void {

@@ -2,6 +2,7 @@ import type { Awaitable } from "../tool/backend.ts";
 import type { Env } from "../tool/env.ts";
 import { logFault } from "../tool/fault.ts";
 import type { Effect } from "../tool/risk.ts";
+import { within } from "../tool/within.ts";
 import type { Attributes } from "./attributes.ts";
 import { type Ruling, ruling } from "./verdict.ts";
 
@@ -25,19 +26,14 @@ export async function askOutside(
   timeoutMs: number,
 ): Promise<Ruling> {
   const abort = new AbortController();
-  const late = Promise.withResolvers<never>();
-  const timer = setTimeout(() => {
-    abort.abort();
-    late.reject(abort.signal.reason);
-  }, timeoutMs);
   try {
-    return ruling.parse(
-      await Promise.race([decide(structuredClone(question), { signal: abort.signal, env }), late.promise]),
-    );
+    const answer = await within(timeoutMs, decide(structuredClone(question), { signal: abort.signal, env }), () => {
+      abort.abort();
+      throw abort.signal.reason;
+    });
+    return ruling.parse(answer);
   } catch (error) {
     logFault("the policy's decide function", error);
     return NO_ANSWER;
-  } finally {
-    clearTimeout(timer);
   }
 }

@@ -1,8 +1,9 @@
-import { fillPlaceholders, type Placeholder, type SQL, sql } from "drizzle-orm";
+import { fillPlaceholders, type SQL, sql } from "drizzle-orm";
 import { SQLiteAsyncDialect } from "drizzle-orm/sqlite-core";
 import type { Awaitable, SqlText, User } from "../tool/backend.ts";
 import type { Connection } from "../tool/define-tool.ts";
 import type { Env } from "../tool/env.ts";
+import { grouped } from "../tool/grouped.ts";
 import { type Control, DEPLOYMENT } from "./controls.ts";
 
 /** Who a token or a browser session says is calling. Nothing about their rights is known yet. */
@@ -13,7 +14,7 @@ export interface Principal {
   connection?: Connection;
 }
 
-type MemberQuery = (who: { userId: Placeholder; tenantId: Placeholder }) => SQL;
+type MemberQuery = (who: { userId: SQL; tenantId: SQL }) => SQL;
 
 /**
  * A person's current rights in a tenant. Someone with no role is not a member. `timeZone` is the tenant's IANA zone,
@@ -47,7 +48,7 @@ interface Row extends Member {
   controls: Control[];
 }
 
-export type Authenticate = (principal: Principal, env: Env) => Promise<Caller | undefined>;
+export type Authenticate = (principal: Principal) => Promise<Caller | undefined>;
 
 function list(query: SQL | undefined): SQL {
   return query
@@ -56,36 +57,52 @@ function list(query: SQL | undefined): SQL {
 }
 
 /** Builds the one storage trip that every call makes. Its answer is never cached. */
-export function authenticator(membership: Membership): Authenticate {
-  const who = { userId: sql.placeholder("userId"), tenantId: sql.placeholder("tenantId") };
+export function authenticator(membership: Membership): (env: Env) => Authenticate {
+  const [userId, tenantId, connectionId] = [
+    sql`(asker.value ->> 0)`,
+    sql`(asker.value ->> 1)`,
+    sql`(asker.value ->> 2)`,
+  ];
+  const who = { userId, tenantId };
   const queries = typeof membership === "function" ? undefined : membership;
-  const entitlement = new SQLiteAsyncDialect().sqlToQuery(sql`json_object(
-    'connected', exists (select 1 from goppi_connections where id = ${sql.placeholder("connectionId")} and revoked_at is null),
+  const select = new SQLiteAsyncDialect().sqlToQuery(sql`select json_object(
+    'connected', exists (select 1 from goppi_connections where id = ${connectionId} and revoked_at is null),
     'controls', json((select json_group_array(json_object('tenantId', tenant_id, 'kind', kind, 'subject', subject, 'value', value))
-      from goppi_controls where tenant_id in (${who.tenantId}, ''))),
+      from goppi_controls where tenant_id in (${tenantId}, ''))),
     'roles', json(${list(queries?.roles(who))}),
     'groups', json(${list(queries?.groups?.(who))}),
-    'timeZone', (${queries?.timeZone?.(who) ?? sql`null`}))`);
-  const select = `select ${entitlement.sql} as entitlement`;
-  const unchanged = `${entitlement.sql} = ?`;
+    'timeZone', (${queries?.timeZone?.(who) ?? sql`null`}))
+    from json_each(${sql.placeholder("askers")}) asker order by asker.key`);
+  const unchanged = `(${select.sql}) = ?`;
+  const paramsFor = (principals: readonly Principal[]): unknown[] => {
+    const askers = principals.map((asker) => [asker.userId, asker.tenantId, asker.connection?.id]);
+    return fillPlaceholders(select.params, { askers: JSON.stringify(askers) });
+  };
 
-  return async ({ userId, tenantId, connection }, env) => {
-    const params = fillPlaceholders(entitlement.params, { userId, tenantId, connectionId: connection?.id ?? null });
-    const [found, member] = await Promise.all([
-      env.GOPPI_DB.prepare(select)
-        .bind(...params)
-        .first<string>("entitlement"),
-      typeof membership === "function" ? membership({ userId, tenantId }, env) : undefined,
-    ]);
-    const row: Row = JSON.parse(found ?? "");
-    const { roles, groups = [], timeZone } = member ?? row;
-    if (tenantId === DEPLOYMENT || roles.length === 0 || (connection && !row.connected)) return undefined;
-    return {
-      user: { id: userId, tenantId, roles, groups },
-      connection,
-      timeZone: timeZone ?? undefined,
-      controls: row.controls,
-      stillEntitled: { sql: unchanged, params: [...params, found] },
+  return (env) => {
+    const read = grouped(async (principals: readonly Principal[]) =>
+      (
+        await env.GOPPI_DB.prepare(select.sql)
+          .bind(...paramsFor(principals))
+          .raw<[string]>()
+      ).flat(),
+    );
+    return async (principal) => {
+      const { userId, tenantId, connection } = principal;
+      const [found, member] = await Promise.all([
+        read(principal),
+        typeof membership === "function" ? membership({ userId, tenantId }, env) : undefined,
+      ]);
+      const row: Row = JSON.parse(found ?? "");
+      const { roles, groups = [], timeZone } = member ?? row;
+      if (tenantId === DEPLOYMENT || roles.length === 0 || (connection && !row.connected)) return undefined;
+      return {
+        user: { id: userId, tenantId, roles, groups },
+        connection,
+        timeZone: timeZone ?? undefined,
+        controls: row.controls,
+        stillEntitled: { sql: unchanged, params: [...paramsFor([principal]), found] },
+      };
     };
   };
 }

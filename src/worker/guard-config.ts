@@ -26,7 +26,7 @@ export function guardConfig({ tools, identity: { membership }, policy }: Options
   return {
     registry,
     builtins,
-    authenticate: authenticator(membership),
+    authenticator: authenticator(membership),
     policy: { settings, deployed, tools: own, decide, decideTimeoutMs },
   };
 }

@@ -4,7 +4,7 @@ import { type D1Writer, defineBatchTool, inList, LIMITS, Refusal, type TargetSta
 import { canManage } from "../access.ts";
 import { backend, meetingTarget, TARGET_COLUMNS, type TargetRow } from "../backend.ts";
 import { meetings } from "../schema.ts";
-import { query, selected } from "../search.ts";
+import { query, selected } from "../selection.ts";
 import { id } from "./meeting.ts";
 
 const spelling = z.union([

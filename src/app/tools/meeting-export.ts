@@ -5,7 +5,7 @@ import { defineTool, inList, LIMITS, Refusal, SENSITIVITIES } from "../../index.
 import { inGroup } from "../access.ts";
 import { backend, meetingTarget, TARGET_COLUMNS } from "../backend.ts";
 import { groups, meetings } from "../schema.ts";
-import { selected } from "../search.ts";
+import { selected } from "../selection.ts";
 import { id, oneOf } from "./meeting.ts";
 
 const COLUMNS = ["id", "title", "groupId", "sensitivity", "createdAt", "revision", "notes"] as const;

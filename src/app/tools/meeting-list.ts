@@ -3,7 +3,7 @@ import * as z from "zod";
 import { defineTool, LIMITS } from "../../index.ts";
 import { backend } from "../backend.ts";
 import { meetings } from "../schema.ts";
-import { query, selected } from "../search.ts";
+import { query, selected } from "../selection.ts";
 import { id, meetingSummary } from "./meeting.ts";
 
 /** The last row's time and id. */
