@@ -10,11 +10,18 @@ function deeperThan(value: unknown, depth: number): boolean {
   return depth === 0 || Object.values(value).some((inner) => deeperThan(inner, depth - 1));
 }
 
+/** The runtime holds a body to its declared length, and reads it much faster than a stream can be counted. */
+async function readWithinLimit(request: Request): ReturnType<typeof readRequestBody> {
+  const declared = Number(request.headers.get("content-length"));
+  if (declared > 0 && declared <= LIMITS.bodyBytes) return { tooLarge: false, text: await request.text() };
+  return readRequestBody(request, LIMITS.bodyBytes);
+}
+
 /** Reads one JSON-RPC message within the stated limits, or returns the response that refuses it. */
 export async function readMessage(request: Request): Promise<object | Response> {
   let message: unknown;
   try {
-    const body = await readRequestBody(request, LIMITS.bodyBytes);
+    const body = await readWithinLimit(request);
     if (body.tooLarge)
       return refuse(413, INVALID_REQUEST, `The body is larger than the limit of ${LIMITS.bodyBytes} bytes (1 MiB).`);
     message = JSON.parse(body.text);

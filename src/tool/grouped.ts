@@ -2,6 +2,8 @@ import { waitUntil } from "cloudflare:workers";
 import { SECOND } from "./limits.ts";
 import { within } from "./within.ts";
 
+type Run<Item, Result> = (items: readonly Item[]) => Promise<readonly Result[]>;
+
 interface Group<Item, Result> {
   items: Item[];
   /** Set by the first member whose turn comes. It has no results if the trip failed. */
@@ -9,32 +11,43 @@ interface Group<Item, Result> {
 }
 
 const MAX_ITEMS = 25;
+const GATHER_MS = 1;
 /** A shared trip belongs to another request, which the runtime may end at any time. */
 const PATIENCE = 5 * SECOND;
 
+/** Calls of this isolate that are waiting for such a trip. With none, there is nobody to wait for. */
+let underWay = 0;
+
 /**
- * Lets calls that reach the same point in the same turn of the event loop share one storage trip. Nothing is cached,
- * and the trip starts after each of them has asked. If it fails or is lost, each makes its own, so `run` must be safe
- * to repeat. It returns one result for each item.
+ * Lets the calls that a busy isolate makes within a millisecond share one storage trip. Nothing is cached, and the trip
+ * starts after each of them has asked. If it fails or is lost, each makes its own, so `run` must be safe to repeat. It
+ * returns one result for each item.
  */
-export function grouped<Item, Result>(
-  run: (items: readonly Item[]) => Promise<readonly Result[]>,
-): (item: Item) => Promise<Result | undefined> {
+export function grouped<Item, Result>(run: Run<Item, Result>): (item: Item) => Promise<Result | undefined> {
   let open: Group<Item, Result> | undefined;
-  return async (item) => {
+
+  async function share(item: Item): Promise<{ result: Result | undefined } | undefined> {
     if (!open || open.items.length === MAX_ITEMS) open = { items: [] };
     const group = open;
     const position = group.items.push(item) - 1;
-    await scheduler.wait(0);
+    await scheduler.wait(GATHER_MS);
     if (open === group) open = undefined;
-    if (group.items.length > 1) {
-      if (!group.trip) {
-        group.trip = run(group.items).catch(() => undefined);
-        waitUntil(group.trip);
-      }
-      const results = await within(PATIENCE, group.trip, () => undefined);
-      if (results) return results[position];
+    if (group.items.length === 1) return undefined;
+    if (!group.trip) {
+      group.trip = run(group.items).catch(() => undefined);
+      waitUntil(group.trip);
     }
-    return (await run([item]))[0];
+    const results = await within(PATIENCE, group.trip, () => undefined);
+    return results && { result: results[position] };
+  }
+
+  return async (item) => {
+    const busy = underWay++ > 0;
+    try {
+      const shared = busy ? await share(item) : undefined;
+      return shared ? shared.result : (await run([item]))[0];
+    } finally {
+      underWay--;
+    }
   };
 }

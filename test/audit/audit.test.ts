@@ -27,7 +27,7 @@ async function deliver(bodies) {
 async function heldMessages({ world, agent }, count) {
   const bodies = [];
   world.faults.around(AUDIT_SEND, async (_, { detail }) => bodies.push(detail), count);
-  await times(count, () => agent.call("group_list"));
+  for (let made = 0; made < count; made++) await agent.call("group_list");
   return bodies;
 }
 
