@@ -2,6 +2,11 @@ import * as z from "zod";
 import { quota } from "../tool/registry.ts";
 import { atLeast, EFFECTS, type Effect } from "../tool/risk.ts";
 
+const approvers = z.strictObject({ count: z.int().min(1).max(10), role: z.string().min(1) });
+
+/** So many people besides the caller, each of whom holds the role and can see the target. */
+export type Approvers = z.output<typeof approvers>;
+
 /** What a rule or an outside engine can ask for. Anything else is an obligation that the guard can't fulfil. */
 export const ruling = z.strictObject({
   effect: z.string().trim().toUpperCase().pipe(z.enum(EFFECTS)),
@@ -17,6 +22,8 @@ export const ruling = z.strictObject({
   grantMinutes: z.number().positive().optional(),
   /** The most actions that a standing grant may cover. */
   grantUses: z.int().nonnegative().optional(),
+  /** Other people who must approve as well. */
+  approvers: approvers.optional(),
   /** Output strings to hide, as dotted paths. */
   mask: z.array(z.string()).optional(),
 });

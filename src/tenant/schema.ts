@@ -25,7 +25,7 @@ export const controls = sqliteTable(
   {
     /** Empty for the whole deployment. */
     tenantId: text("tenant_id").notNull(),
-    kind: text({ enum: ["stop:all", "stop:tool", "stop:client", "stop:connection", "rules"] }).notNull(),
+    kind: text({ enum: ["stop:all", "stop:tool", "stop:client", "stop:connection", "rules", "passkeys"] }).notNull(),
     /** What a stop covers. For the deployment's rules, the deployed version that this row overrides. Else empty. */
     subject: text().notNull(),
     /** For rules, the version in force. */

@@ -24,6 +24,8 @@ export interface Connection {
   clientName: string;
   /** The host that its tokens were sent to. */
   clientHost: string;
+  /** The domain that serves the client's ID metadata document, and so vouches for its name. */
+  clientDomain?: string;
   scopes: readonly string[];
 }
 

@@ -6,10 +6,15 @@ import type { OAuth } from "../auth/oauth.ts";
 import { isCrossOrigin } from "../auth/same-origin.ts";
 import type { Scene } from "../guard/call.ts";
 import type { Env } from "../tool/env.ts";
+import type { Brand } from "./brand.ts";
+import { pathOf } from "./language.ts";
+import { common } from "./messages/common.ts";
+import { type Catalogue, languageOf } from "./messages/index.ts";
 import { notice, type PageOptions } from "./page.tsx";
 
 export interface WebConfig {
   name: string;
+  brand: Brand;
   identity: Identity;
   /** Each scope, in the words that the consent page shows. */
   scopes: Record<string, string>;
@@ -24,12 +29,12 @@ export interface Web {
 export type WebContext = Context<Web>;
 
 export function pageOptions(c: WebContext, title: string, status?: number): PageOptions {
-  return { site: c.env.config.name, title, session: c.var.session, status };
+  return { site: c.env.config.name, title, request: c.req.raw, session: c.var.session, status };
 }
 
-function pathOf(request: Request): string {
-  const { pathname, search } = new URL(request.url);
-  return pathname + search;
+/** An area's messages in the person's language. */
+export function say<Messages>(c: WebContext, messages: Catalogue<Messages>): Messages {
+  return messages[languageOf(c.req.raw)];
 }
 
 /** Where to sign in, and then come back to. */
@@ -45,16 +50,11 @@ export async function requireSession(
 ): Promise<Session | Response> {
   const session = await identity.signIn.session(request, env);
   if (session) return session;
-  if (request.method === "POST") {
-    return notice(
-      { site, title: "You are signed out", status: 401 },
-      "Nothing was changed. Open the page again to sign in.",
-    );
-  }
+  const t = common[languageOf(request)];
+  if (request.method === "POST") return notice({ site, request, title: t.signedOut, status: 401 }, t.signedOutWhy);
   const url = identity.signIn.url({ returnTo: pathOf(request), fresh: false }, request, env);
   if (url) return new Response(null, { status: 302, headers: { Location: url } });
-  const why = "This deployment has no identity provider, so nobody can sign in.";
-  return notice({ site, title: "Sign-in is not set up", status: 403 }, why);
+  return notice({ site, request, title: t.noSignIn, status: 403 }, t.noSignInWhy);
 }
 
 function formToken(c: WebContext): string {
@@ -84,8 +84,8 @@ export const signedIn: MiddlewareHandler<Web> = async (c, next) => {
   if (c.req.method === "POST") {
     c.set("form", await c.req.formData().catch(() => new FormData()));
     if (isCrossOrigin(c.req.raw) || !hasFormToken(c)) {
-      const why = "The form did not come from this site, or was shown to another account. Nothing was changed.";
-      return notice(pageOptions(c, "That form was refused", 403), why);
+      const t = say(c, common);
+      return notice(pageOptions(c, t.formRefused, 403), t.formRefusedWhy);
     }
   }
   return next();

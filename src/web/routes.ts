@@ -9,7 +9,8 @@ import { approval } from "./approval.tsx";
 import { consent } from "./consent.tsx";
 import { consolePages } from "./console.tsx";
 import type { Web } from "./context.tsx";
-import { STYLE, STYLE_PATH } from "./style.ts";
+import { LANGUAGE_PATH, switchLanguage } from "./language.ts";
+import { STYLE_PATH, stylesheet } from "./style.ts";
 
 /** The app's own routes. A Hono app will do. */
 export interface App {
@@ -32,7 +33,10 @@ export function webRoutes(app: App | undefined): Hono<Web> {
     .route(AUTHORIZE_PATH, consent)
     .route(approvalPath(":id"), approval)
     .route("/console", consolePages)
-    .get(STYLE_PATH, (c) => c.body(STYLE, 200, { "Content-Type": "text/css", "Cache-Control": "max-age=300" }))
+    .get(LANGUAGE_PATH, switchLanguage)
+    .get(STYLE_PATH, (c) =>
+      c.body(stylesheet(c.env.config.brand), 200, { "Content-Type": "text/css", "Cache-Control": "max-age=300" }),
+    )
     .all("*", async (c) => {
       const { config, guard, ctx } = c.env;
       const signIn = await config.identity.signIn.fetch?.(c.req.raw, guard.env);

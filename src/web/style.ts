@@ -1,17 +1,21 @@
+import { type Brand, readableOn } from "./brand.ts";
+
 export const STYLE_PATH = "/goppi.css";
 
-export const STYLE = `
+const STYLE = `
 :root { color-scheme: light dark; --ink: #1b1f24; --soft: #57606a; --page: #f4f5f7; --card: #fff; --line: #d8dce1;
-  --accent: #1f5eda; --on-accent: #fff; --danger: #b42318; --good: #1a7f4b; --note: #fff6e0; }
+  --on-accent: #fff; --danger: #b42318; --good: #1a7f4b; --note: #fff6e0; }
 @media (prefers-color-scheme: dark) {
   :root { --ink: #e8ebef; --soft: #a3adb8; --page: #111418; --card: #1b2026; --line: #353d47;
-    --accent: #7aa7ff; --on-accent: #0b1220; --danger: #ff8b7e; --good: #5fd39a; --note: #3a3015; }
+    --on-accent: #0b1220; --danger: #ff8b7e; --good: #5fd39a; --note: #3a3015; }
 }
 * { box-sizing: border-box; }
 body { margin: 0; background: var(--page); color: var(--ink); font: 16px/1.5 system-ui, sans-serif; overflow-wrap: anywhere; }
-header, main { max-width: 40rem; margin: 0 auto; padding: 1rem; }
+header, main, footer { max-width: 40rem; margin: 0 auto; padding: 1rem; }
 header { display: flex; flex-wrap: wrap; gap: .25rem 1rem; justify-content: space-between; padding-bottom: 0; color: var(--soft); }
-header a { color: inherit; }
+header a, footer a { color: inherit; }
+footer { padding-top: 0; color: var(--soft); font-size: .9rem; text-align: center; }
+:lang(ko) { word-break: keep-all; }
 header > :first-child { font-weight: 600; color: var(--ink); text-decoration: none; }
 section { margin-bottom: 1rem; padding: 1.25rem; background: var(--card); border: 1px solid var(--line); border-radius: .75rem; }
 section > :first-child { margin-top: 0; }
@@ -53,3 +57,12 @@ button, .button { display: inline-block; padding: .6rem 1.1rem; color: var(--ink
 details { margin-top: 1rem; }
 summary { color: var(--soft); cursor: pointer; }
 `;
+
+export function stylesheet({ color, logo }: Brand): string {
+  const mark = `header > :first-child::before { content: ""; display: inline-block; width: 1.5rem; height: 1.5rem;
+  margin-right: .5rem; vertical-align: top; background: url("${logo}") center / contain no-repeat; }`;
+  return `${STYLE}
+:root { --accent: ${readableOn("#f4f5f7", color)}; }
+@media (prefers-color-scheme: dark) { :root { --accent: ${readableOn("#1b2026", color)}; } }
+${logo ? mark : ""}`;
+}

@@ -6,12 +6,14 @@ import type { Rule } from "../policy/rules.ts";
 import type { Tool } from "../tool/define-tool.ts";
 import { SetupError } from "../tool/outcome.ts";
 import { RISKS } from "../tool/risk.ts";
+import { brand } from "../web/brand.ts";
 
 const step = z.custom((value) => typeof value === "function", "expected a function");
 
 const options = z.strictObject({
   /** The product's name, as people and clients see it. */
   name: z.string().min(1),
+  brand: brand.prefault({}),
   version: z.string().default("1.0.0"),
   tools: z.array(z.custom<Tool>((value) => typeof value === "object" && value !== null, "expected a tool")),
   /** Each OAuth scope, with the words that the consent page shows for it. */

@@ -1,0 +1,25 @@
+import type { Context } from "hono";
+import { setCookie } from "hono/cookie";
+import { DAY, SECOND } from "../tool/limits.ts";
+import { isLanguage, LANGUAGE_COOKIE, type Language } from "./messages/index.ts";
+
+export const LANGUAGE_PATH = "/goppi/language";
+
+export function pathOf(request: Request): string {
+  const { pathname, search } = new URL(request.url);
+  return pathname + search;
+}
+
+export function switchUrl(to: Language, request: Request): string {
+  return `${LANGUAGE_PATH}?${new URLSearchParams({ to, back: pathOf(request) })}`;
+}
+
+/** Remembers the language, and returns to a page of this site. */
+export function switchLanguage(c: Context): Response {
+  const { to, back = "/" } = c.req.query();
+  const { origin, protocol } = new URL(c.req.url);
+  const cookie = { maxAge: (365 * DAY) / SECOND, httpOnly: true, secure: protocol === "https:" };
+  if (isLanguage(to)) setCookie(c, LANGUAGE_COOKIE, to, { ...cookie, sameSite: "Lax" });
+  const target = URL.parse(back, origin);
+  return c.redirect(target?.origin === origin ? target.href : "/", 303);
+}
