@@ -23,7 +23,7 @@ test("calls that share a trip each get their own tenant's row and their own righ
 
 test("a call never joins a trip that began before it was made", async () => {
   const { world, agent, meetingId } = await setUp();
-  let later;
+  let later = [];
   world.faults.around(CHECK, async (proceed) => {
     const found = await proceed();
     await pressInConsole(agent.person, "Stop all agents");
