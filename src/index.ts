@@ -1,6 +1,9 @@
 export { GrantObject } from "./approval/grant-object.ts";
 export type { AuditEvent } from "./audit/event.ts";
-export type { Identity, Session, SignIn, Tenant } from "./auth/identity.ts";
+export type { AuthorizationServer } from "./auth/company-tokens.ts";
+export { type ExistingSessionOptions, existingSession } from "./auth/existing-session.ts";
+export type { Account, Identity, Session, SignIn, Tenant } from "./auth/identity.ts";
+export type { Claims } from "./auth/oidc.ts";
 export { d1Backend } from "./d1/backend.ts";
 export type { D1Reader } from "./d1/reader.ts";
 export { inList } from "./d1/scope.ts";
@@ -22,6 +25,7 @@ export { type Failure, type Outcome, Refusal } from "./tool/outcome.ts";
 export { type Risk, SENSITIVITIES, type Sensitivity } from "./tool/risk.ts";
 export { UsageObject } from "./usage/usage-object.ts";
 export { localSignIn } from "./web/local-sign-in.tsx";
+export { type OidcSignInOptions, oidcSignIn } from "./web/oidc-sign-in.tsx";
 export { page } from "./web/page.tsx";
 export { createGoppi, type Goppi, type Person } from "./worker/create-goppi.ts";
 export type { GoppiOptions } from "./worker/options.ts";

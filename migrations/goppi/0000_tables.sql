@@ -34,9 +34,11 @@ CREATE TABLE `goppi_connections` (
 	`client_id` text NOT NULL,
 	`client_name` text NOT NULL,
 	`client_host` text NOT NULL,
+	`client_domain` text,
 	`scopes` text NOT NULL,
 	`created_at` integer NOT NULL,
 	`redeemed_at` integer,
+	`refreshed_from` integer DEFAULT 0 NOT NULL,
 	`revoked_at` integer
 );
 --> statement-breakpoint

@@ -1,13 +1,37 @@
+import { env as startupEnv } from "cloudflare:workers";
 import { eq, sql } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
-import { type Identity, localSignIn } from "../index.ts";
+import { type Identity, localSignIn, oidcSignIn, type SignIn } from "../index.ts";
+import { accountFor } from "./accounts.ts";
+import { readOidcSettings } from "./oidc-settings.ts";
 import { members, tenants } from "./schema.ts";
 
+const local = localSignIn({
+  accounts: (env) =>
+    drizzle(env.DB)
+      .select({ userId: members.userId, tenantId: members.tenantId, name: members.email })
+      .from(members)
+      .orderBy(sql`rowid`),
+});
+
+/** The OpenID Connect provider that the variables name. Without any of them, the form that only works locally. */
+export function signInFor(variables: object): SignIn {
+  const settings = readOidcSettings(variables);
+  if ("missing" in settings) {
+    const advice = `Its operator must set ${settings.missing.join(", ")} with "wrangler secret put", and register /goppi/callback on this host as the provider's redirect URI.`;
+    return settings.begun ? { session: () => undefined, url: () => undefined, advice } : { ...local, advice };
+  }
+  return oidcSignIn({
+    issuer: settings.OIDC_ISSUER,
+    clientId: settings.OIDC_CLIENT_ID,
+    clientSecret: settings.OIDC_CLIENT_SECRET,
+    scope: settings.OIDC_SCOPE,
+    account: (claims, env) => accountFor(claims, env.DB, settings),
+  });
+}
+
 export const identity: Identity = {
-  signIn: localSignIn({
-    accounts: (env) =>
-      drizzle(env.DB).select({ userId: members.userId, tenantId: members.tenantId, name: members.email }).from(members),
-  }),
+  signIn: signInFor(startupEnv),
 
   tenants: (userId, env) =>
     drizzle(env.DB)

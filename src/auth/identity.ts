@@ -1,17 +1,23 @@
 import type { Membership } from "../tenant/entitlement.ts";
 import type { Awaitable } from "../tool/backend.ts";
 import type { Env } from "../tool/env.ts";
+import type { AuthorizationServer } from "./company-tokens.ts";
 
-/** A signed-in person's browser session. */
-export interface Session {
+export interface Account {
   /** Opaque. It goes into the log, so it must not be an address or a name. */
   userId: string;
   /** The tenant that they are working in. */
   tenantId: string;
   /** Shown to them, so that they can tell which account they are using. */
   name: string;
+}
+
+/** A signed-in person's browser session. */
+export interface Session extends Account {
   /** When they last proved who they are, in milliseconds since 1970. A silent renewal does not count. */
   authTime: number;
+  /** A path that ends the session when it is posted to. Pages then offer "Sign out". */
+  signOut?: string;
 }
 
 /** How a person signs in. */
@@ -23,8 +29,12 @@ export interface SignIn {
    * if they have a session.
    */
   url(to: { returnTo: string; fresh: boolean }, request: Request, env: Env): string | undefined;
-  /** Serves the sign-in's own routes, and returns nothing for any other request. */
-  fetch?(request: Request, env: Env): Awaitable<Response | undefined>;
+  /** Serves the sign-in's own routes, and returns nothing for any other request. `site` is the product's name. */
+  fetch?(request: Request, env: Env, site: string): Awaitable<Response | undefined>;
+  /** Signing in happens at another party's, so a client that asks to connect is named before the person goes there. */
+  remote?: boolean;
+  /** What the operator must set, shown while nobody can sign in. */
+  advice?: string;
 }
 
 export interface Tenant {
@@ -38,4 +48,6 @@ export interface Identity {
   /** A person picks one of these at consent. */
   tenants(userId: string, env: Env): Awaitable<readonly Tenant[]>;
   membership: Membership;
+  /** With this, goppi issues no tokens and asks for no consent. People still sign in, to approve. */
+  authorizationServer?: AuthorizationServer;
 }

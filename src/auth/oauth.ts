@@ -1,4 +1,5 @@
 import {
+  AuthorizationError,
   type AuthRequest,
   GrantType,
   OAuthAuthorizationServer,
@@ -7,21 +8,21 @@ import {
   type TokenExchangeCallbackOptions,
   type ValidatedAccessToken,
 } from "@cloudflare/workers-oauth-provider";
-import { LRUCache } from "lru-cache";
 import { addConnection, CONNECTION_LIFETIME, findConnection, redeemConnection } from "../tenant/connections.ts";
 import type { Principal } from "../tenant/entitlement.ts";
 import type { Connection } from "../tool/define-tool.ts";
+import type { KeyedHash } from "../tool/digest.ts";
 import type { Env } from "../tool/env.ts";
-import { MINUTE, SECOND } from "../tool/limits.ts";
+import { SECOND } from "../tool/limits.ts";
 import { type ProviderEnv, providerEnv } from "./oauth-store.ts";
+import { rewritten, tokenEndpoint } from "./token-endpoint.ts";
+import { mendRegistration, mendResource } from "./tolerance.ts";
 
 export const MCP_PATH = "/mcp";
 export const AUTHORIZE_PATH = "/authorize";
-
-export type Token = ValidatedAccessToken<Required<Principal>>;
-
-/** As long as KV itself can lag. The connection behind a token is never cached. */
-const TOKEN_CACHE_TIME = MINUTE;
+export const TOKEN_PATH = "/oauth/token";
+export const REGISTER_PATH = "/oauth/register";
+export const METADATA_PATH = "/.well-known/oauth-authorization-server";
 
 async function checkConnection({ grantType, userId, env }: TokenExchangeCallbackOptions<ProviderEnv>): Promise<void> {
   const check = grantType === GrantType.AUTHORIZATION_CODE ? redeemConnection : findConnection;
@@ -31,17 +32,24 @@ async function checkConnection({ grantType, userId, env }: TokenExchangeCallback
 
 /** The OAuth 2.1 authorization server of one origin. Its tokens are good for that origin's `/mcp` only. */
 export class OAuth {
+  readonly issuer: string;
   readonly resource: string;
+  readonly scopes: readonly string[];
+  /** Tells whoever caches tokens. */
+  onTokenRevoked?: () => void;
   readonly #server: OAuthAuthorizationServer<ProviderEnv>;
-  readonly #tokens = new LRUCache<string, { token: Token; until: number }>({ max: 5000 });
 
   constructor(origin: string, scopes: readonly string[]) {
+    this.issuer = origin;
     this.resource = origin + MCP_PATH;
+    this.scopes = scopes;
     this.#server = new OAuthAuthorizationServer({
       issuer: origin,
       resources: [this.resource],
       authorizeEndpoint: AUTHORIZE_PATH,
-      clientRegistrationEndpoint: "/oauth/register",
+      tokenEndpoint: TOKEN_PATH,
+      clientRegistrationEndpoint: REGISTER_PATH,
+      clientIdMetadataDocumentEnabled: true,
       scopesSupported: [...scopes],
       refreshTokenTTL: CONNECTION_LIFETIME / SECOND,
       tokenExchangeCallback: checkConnection,
@@ -51,21 +59,37 @@ export class OAuth {
   }
 
   /** Discovery, registration, and the token and revocation endpoint. */
-  fetch(request: Request, env: Env, ctx: ExecutionContext): Promise<Response> {
-    return this.#server.fetch(request, this.#env(env), ctx);
+  async fetch(
+    request: Request,
+    { env, hash }: { env: Env; hash: KeyedHash },
+    ctx: ExecutionContext,
+  ): Promise<Response> {
+    const provider = (mended: Request): Promise<Response> => this.#server.fetch(mended, this.#env(env), ctx);
+    const { pathname } = new URL(request.url);
+    // Some clients add the resource's path, as they would an issuer's.
+    if (pathname === METADATA_PATH + MCP_PATH) return provider(new Request(this.issuer + METADATA_PATH, request));
+    if (request.method !== "POST") return provider(request);
+    if (pathname === REGISTER_PATH) return provider(await rewritten(request, mendRegistration));
+    return tokenEndpoint(request, { resource: this.resource, scopes: this.scopes, db: env.GOPPI_DB, hash, provider });
+  }
+
+  /** Checks an authorization request, and throws the provider's errors. */
+  async readAuthorization(request: Request, env: Env): Promise<AuthRequest> {
+    const url = new URL(request.url);
+    mendResource(url.searchParams, this);
+    const parsed = await this.helpers(env).parseAuthRequest(new Request(url));
+    if (parsed.codeChallenge) return parsed;
+    // The provider lets a confidential client leave it out. MCP does not.
+    throw new AuthorizationError("invalid_request", { ...parsed, description: "PKCE is required." });
   }
 
   helpers(env: Env): OAuthHelpers {
     return this.#server.getOAuthApi(this.#env(env));
   }
 
-  /** Checks the token and its audience. The resource server checks its expiry on each call. */
-  async validate(bearer: string, env: Env): Promise<Token | null> {
-    const cached = this.#tokens.get(bearer);
-    if (cached && Date.now() < cached.until) return cached.token;
-    const token: Token | null = await this.#server.validateToken(this.resource, bearer, this.#env(env));
-    if (token) this.#tokens.set(bearer, { token, until: Date.now() + TOKEN_CACHE_TIME });
-    return token;
+  /** Checks the token and its audience. */
+  validate(bearer: string, env: Env): Promise<ValidatedAccessToken<Required<Principal>> | null> {
+    return this.#server.validateToken(this.resource, bearer, this.#env(env));
   }
 
   /** Makes the connection that a person has consented to. Returns where to send their browser. */
@@ -84,6 +108,6 @@ export class OAuth {
   }
 
   #env(env: Env): ProviderEnv {
-    return providerEnv(env, () => this.#tokens.clear());
+    return providerEnv(env, () => this.onTokenRevoked?.());
   }
 }

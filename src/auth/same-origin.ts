@@ -12,3 +12,10 @@ export function isCrossOrigin(request: Request): boolean {
 export function isLoopback(url: URL): boolean {
   return ["localhost", "127.0.0.1", "[::1]"].includes(url.hostname);
 }
+
+/** `returnTo` if it is a page of this site, or else the home page. */
+export function ownPage(request: Request, returnTo: unknown): string {
+  const { origin } = new URL(request.url);
+  const url = typeof returnTo === "string" ? URL.parse(returnTo, origin) : null;
+  return url?.origin === origin ? url.href : "/";
+}

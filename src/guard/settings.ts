@@ -21,12 +21,22 @@ const flag = word
   )
   .default(false);
 
+const origins = word
+  .transform((list) => list.split(/[\s,]+/).filter(Boolean))
+  .refine(
+    (list) => list.every((origin) => /^[a-z][a-z\d+.-]*:\/\/([a-z\d.-]+|\[[\da-f:]+\])(:\d+)?$/.test(origin)),
+    "must list origins such as https://chat.example, in lower case, with no path and no wildcard",
+  )
+  .default([]);
+
 const variables = z.object({
   /** Parsed with the allowlist, since a broken one enables nothing rather than stopping the Worker. */
   GOPPI_TOOLS: z.unknown().optional(),
   GOPPI_READ_ONLY: flag,
   GOPPI_STOP: flag,
   GOPPI_LOCAL: flag,
+  /** The web pages that may call `/mcp`, besides this site's own. */
+  GOPPI_CLIENT_ORIGINS: origins,
   GOPPI_EPOCH: word.default("0"),
   GOPPI_SECRET: z.string().min(32, "must be at least 32 characters").optional(),
 });

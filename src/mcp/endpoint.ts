@@ -7,20 +7,23 @@ import {
 import type { Implementation } from "@modelcontextprotocol/server";
 import { createMcpHandler } from "agents/mcp/server";
 import * as z from "zod";
-import { MCP_PATH, type OAuth } from "../auth/oauth.ts";
-import { isLoopback } from "../auth/same-origin.ts";
+import { MCP_PATH } from "../auth/oauth.ts";
 import { scopesToAskFor } from "../guard/admit.ts";
+import { insufficientScope as insufficientScopeFailure } from "../guard/failures.ts";
 import type { Guard } from "../guard/guard.ts";
 import { runCall } from "../guard/pipeline.ts";
 import { recordUnauthenticated } from "../guard/record.ts";
 import type { Caller } from "../tenant/entitlement.ts";
+import type { Delegation } from "../tool/define-tool.ts";
 import { logFault } from "../tool/fault.ts";
 import { readMessage } from "./body.ts";
+import { refuseOrigin, withAnyAccept } from "./http.ts";
 import { type Exchange, mcpServer } from "./server.ts";
+import type { Tokens } from "./tokens.ts";
 
 export interface EndpointOptions {
   origin: string;
-  oauth: OAuth;
+  tokens: Tokens;
   info: Implementation;
   scopes: readonly string[];
 }
@@ -32,29 +35,30 @@ const toolCall = z.object({
 
 interface Admitted {
   caller: Caller;
+  delegation?: Delegation;
   /** The message, or the response that refuses it. */
   body?: object | Response;
   call?: z.infer<typeof toolCall>["params"];
 }
 
-export type Endpoint = OAuthResourceServer<Guard, Admitted>;
+export type Endpoint = (request: Request, guard: Guard, ctx: ExecutionContext) => Promise<Response> | Response;
 
 async function authenticate(
-  oauth: OAuth,
+  { origin, tokens }: EndpointOptions,
   guard: Guard,
   request: Request,
   bearer: string,
 ): Promise<OAuthResourceTokenValidation<Admitted> | null> {
-  const token = await oauth.validate(bearer, guard.env);
+  const token = await tokens.validate(bearer, guard);
   if (!token) return null;
   // The body comes before the check of the connection, or a client could outlast a revocation by sending it slowly.
   const body = request.method === "POST" ? await readMessage(request) : undefined;
   const call =
     body && "method" in body && body.method === "tools/call" ? toolCall.safeParse(body).data?.params : undefined;
-  // A refresh can narrow a token to fewer scopes than its connection has.
-  const principal = { ...token.props, connection: { ...token.props.connection, scopes: token.scope } };
+  const { principal, delegation, expiresAt } = token;
   const caller = await guard.authenticate(principal);
-  if (caller) return { ...token, props: { caller, body, call } };
+  const scope = [...principal.connection.scopes];
+  if (caller) return { audience: origin + MCP_PATH, expiresAt, scope, props: { caller, delegation, body, call } };
   if (call) await recordUnauthenticated(guard, principal, call.name);
   return null;
 }
@@ -64,7 +68,8 @@ function isObject(value: unknown): boolean {
 }
 
 /** `/mcp` and its RFC 9728 metadata, for 2026-07-28 and 2025 clients alike. */
-export function mcpEndpoint({ origin, oauth, info, scopes }: EndpointOptions): Endpoint {
+export function mcpEndpoint(options: EndpointOptions): Endpoint {
+  const { origin, tokens, info, scopes } = options;
   const url = new URL(origin);
   const exchanges = new WeakMap<Request, Exchange>();
   const handler = createMcpHandler(
@@ -73,11 +78,12 @@ export function mcpEndpoint({ origin, oauth, info, scopes }: EndpointOptions): E
       if (!exchange) throw new TypeError("The request did not pass authentication.");
       return mcpServer(info, exchange);
     },
-    { route: MCP_PATH, ...(!isLoopback(url) && { allowedOriginHostnames: [url.hostname] }) },
+    // The origin is checked before authentication, and the resource server adds the CORS headers, to a 401 as well.
+    { route: MCP_PATH, allowedOriginHostnames: "*", corsOptions: false },
   );
 
   async function serve(request: Request, guard: Guard, ctx: OAuthResourceContext<Admitted>): Promise<Response> {
-    const { caller, body, call } = ctx.props;
+    const { caller, delegation, body, call } = ctx.props;
     if (body instanceof Response) return body;
     const scene = { guard, ctx, origin };
     const args = call?.arguments;
@@ -88,21 +94,34 @@ export function mcpEndpoint({ origin, oauth, info, scopes }: EndpointOptions): E
     if (call && (needed || (args !== undefined && !isObject(args))))
       await runCall(scene, { caller, toolName: call.name, args: null });
     // Clients take the list as complete, so it includes what they already hold.
-    if (needed) return insufficientScope(ctx.auth, [...ctx.auth.scope, ...needed]);
+    if (needed)
+      return insufficientScope(ctx.auth, [...ctx.auth.scope, ...needed], insufficientScopeFailure(needed).message);
 
-    exchanges.set(request, { scene, caller, args });
-    return handler.fetch(request, { parsedBody: body });
+    return withAnyAccept(request, (accepted) => {
+      exchanges.set(accepted, { scene, caller, delegation, args });
+      return handler.fetch(accepted, { parsedBody: body });
+    });
   }
 
-  return new OAuthResourceServer<Guard, Admitted>({
-    resourceMetadata: { resource: oauth.resource, authorization_servers: [origin], resource_name: info.title },
+  const server = new OAuthResourceServer<Guard, Admitted>({
+    resourceMetadata: {
+      resource: origin + MCP_PATH,
+      authorization_servers: [tokens.issuer],
+      resource_name: info.title,
+    },
     // Some clients never manage a step-up, so they are told to ask for every scope. The person can untick.
     requiredScopes: [...scopes],
     validateToken: (guard, request) => (_resource, bearer) =>
-      authenticate(oauth, guard, request, bearer).catch((error) => {
+      authenticate(options, guard, request, bearer).catch((error) => {
         logFault("authenticating a call", error);
         throw error;
       }),
     handler: { fetch: serve },
   });
+
+  return (request, guard, ctx) => {
+    // Any page may read the metadata.
+    const refused = refuseOrigin(request, url, guard.settings.GOPPI_CLIENT_ORIGINS);
+    return refused && new URL(request.url).pathname === MCP_PATH ? refused : server.fetch(request, guard, ctx);
+  };
 }

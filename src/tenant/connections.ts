@@ -1,4 +1,4 @@
-import { and, desc, eq, gt, isNotNull, isNull, type SQL } from "drizzle-orm";
+import { and, between, desc, eq, gt, isNotNull, isNull, lte, type SQL, sql } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
 import type { EventFacts } from "../audit/event.ts";
 import type { Connection } from "../tool/define-tool.ts";
@@ -11,6 +11,9 @@ export type ConnectionRow = typeof connections.$inferSelect;
 
 /** After this long, the person is asked for consent again. */
 export const CONNECTION_LIFETIME = 30 * DAY;
+
+/** How far a refresh token may be behind the newest one in use. Processes that share a connection fall behind. */
+const REFRESH_OVERLAP = DAY;
 
 function live(id: string): SQL | undefined {
   return and(eq(connections.id, id), isNull(connections.revokedAt));
@@ -26,8 +29,10 @@ export async function addConnection(
   db: D1Database,
   { tenantId, userId }: Principal,
   connection: Connection,
+  { redeemed = false } = {},
 ): Promise<void> {
-  const row = { ...connection, tenantId, userId, createdAt: Date.now() };
+  const createdAt = Date.now();
+  const row = { ...connection, tenantId, userId, createdAt, redeemedAt: redeemed ? createdAt : null };
   const event: ChangeEvent = { ...about(row), actorType: "human", type: "connection.consented", outcome: "CONSENTED" };
   await recordChange(db, event, drizzle(db).insert(connections).values(row));
 }
@@ -61,6 +66,31 @@ export async function redeemConnection(db: D1Database, id: string): Promise<bool
   return meta.changes === 1;
 }
 
+/** Whether a refresh token of this age is still good. Using it ends those that are much older. */
+export async function useRefreshToken(db: D1Database, id: string, issuedAt: number): Promise<boolean> {
+  const { meta } = await drizzle(db)
+    .update(connections)
+    .set({ refreshedFrom: sql`max(${connections.refreshedFrom}, ${issuedAt})` })
+    .where(and(live(id), lte(connections.refreshedFrom, issuedAt + REFRESH_OVERLAP)));
+  return meta.changes === 1;
+}
+
+/** The connections whose ids start with `prefix`, revoked ones too, in the order of their ids. */
+export function connectionSeries(db: D1Database, prefix: string): Promise<ConnectionRow[]> {
+  return drizzle(db)
+    .select()
+    .from(connections)
+    .where(between(connections.id, prefix, `${prefix}~`))
+    .orderBy(connections.id);
+}
+
+/** Keeps a connection that is in use listed, with every scope that its tokens have had. */
+export async function touchConnection(db: D1Database, row: ConnectionRow, used: readonly string[]): Promise<void> {
+  const scopes = [...new Set([...row.scopes, ...used])];
+  if (scopes.length === row.scopes.length && Date.now() < (row.redeemedAt ?? 0) + DAY) return;
+  await drizzle(db).update(connections).set({ scopes, redeemedAt: Date.now() }).where(live(row.id));
+}
+
 export async function revokeConnection(
   db: D1Database,
   row: ConnectionRow,
@@ -68,6 +98,15 @@ export async function revokeConnection(
 ): Promise<void> {
   const event: ChangeEvent = { ...about(row), actorType, type: "connection.revoked", outcome: "REVOKED" };
   await recordChange(db, event, drizzle(db).update(connections).set({ revokedAt: Date.now() }).where(live(row.id)));
+}
+
+export function recordDeclinedConnection(
+  db: D1Database,
+  { tenantId, userId }: Principal,
+  clientId: string,
+): Promise<void> {
+  const declined = { type: "connection.consented", outcome: "DECLINED" } as const;
+  return recordChange(db, { tenantId, userId, clientId, actorType: "human", ...declined });
 }
 
 export function recordRefusedConnection(

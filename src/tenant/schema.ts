@@ -10,10 +10,13 @@ export const connections = sqliteTable(
     clientId: text("client_id").notNull(),
     clientName: text("client_name").notNull(),
     clientHost: text("client_host").notNull(),
+    clientDomain: text("client_domain"),
     scopes: text({ mode: "json" }).$type<readonly string[]>().notNull(),
     createdAt: integer("created_at").notNull(),
-    /** When its authorization code was exchanged. */
+    /** When its authorization code was exchanged. With the company's own tokens, roughly when one was last seen. */
     redeemedAt: integer("redeemed_at"),
+    /** When the newest refresh token that has been used was issued. */
+    refreshedFrom: integer("refreshed_from").notNull().default(0),
     revokedAt: integer("revoked_at"),
   },
   (table) => [index("goppi_connections_by_user").on(table.tenantId, table.userId)],

@@ -54,11 +54,13 @@ export async function requireSession(
   if (request.method === "POST") return notice({ site, request, title: t.signedOut, status: 401 }, t.signedOutWhy);
   const url = identity.signIn.url({ returnTo: pathOf(request), fresh: false }, request, env);
   if (url) return new Response(null, { status: 302, headers: { Location: url } });
-  return notice({ site, request, title: t.noSignIn, status: 403 }, t.noSignInWhy);
+  return notice({ site, request, title: t.noSignIn, status: 403 }, `${t.noSignInWhy} ${identity.signIn.advice ?? ""}`);
 }
 
+/** It changes whenever the person proves who they are. */
 function formToken(c: WebContext): string {
-  return c.env.guard.hash("form", c.var.session.userId);
+  const { userId, authTime } = c.var.session;
+  return c.env.guard.hash("form", `${authTime} ${userId}`);
 }
 
 /** Goes into every form that posts to goppi. */

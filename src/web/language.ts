@@ -1,5 +1,6 @@
 import type { Context } from "hono";
 import { setCookie } from "hono/cookie";
+import { ownPage } from "../auth/same-origin.ts";
 import { DAY, SECOND } from "../tool/limits.ts";
 import { isLanguage, LANGUAGE_COOKIE, type Language } from "./messages/index.ts";
 
@@ -16,10 +17,9 @@ export function switchUrl(to: Language, request: Request): string {
 
 /** Remembers the language, and returns to a page of this site. */
 export function switchLanguage(c: Context): Response {
-  const { to, back = "/" } = c.req.query();
-  const { origin, protocol } = new URL(c.req.url);
+  const { to, back } = c.req.query();
+  const { protocol } = new URL(c.req.url);
   const cookie = { maxAge: (365 * DAY) / SECOND, httpOnly: true, secure: protocol === "https:" };
   if (isLanguage(to)) setCookie(c, LANGUAGE_COOKIE, to, { ...cookie, sameSite: "Lax" });
-  const target = URL.parse(back, origin);
-  return c.redirect(target?.origin === origin ? target.href : "/", 303);
+  return c.redirect(ownPage(c.req.raw, back), 303);
 }

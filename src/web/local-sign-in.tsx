@@ -1,21 +1,20 @@
-import { parseSigned, serializeSigned } from "hono/utils/cookie";
-import type { Session, SignIn } from "../auth/identity.ts";
-import { isCrossOrigin, isLoopback } from "../auth/same-origin.ts";
+import type { Account, SignIn } from "../auth/identity.ts";
+import { isCrossOrigin, isLoopback, ownPage } from "../auth/same-origin.ts";
 import { readSettings, requireSecret } from "../guard/settings.ts";
 import type { Awaitable } from "../tool/backend.ts";
 import type { Env } from "../tool/env.ts";
-import { DAY, SECOND } from "../tool/limits.ts";
+import { endSession, readSession, refuseForm, SIGN_OUT_PATH, startSession } from "./cookie-session.tsx";
+import { languageOf } from "./messages/index.ts";
+import { signInWords } from "./messages/sign-in.ts";
 import { page } from "./page.tsx";
-
-export type LocalAccount = Omit<Session, "authTime">;
 
 export interface LocalSignInOptions {
   /** The accounts that anyone at this machine may sign in as. `name` is the email address. */
-  accounts(env: Env): Awaitable<readonly LocalAccount[]>;
+  accounts(env: Env): Awaitable<readonly Account[]>;
 }
 
-const PATH = "/dev/sign-in";
-const SESSION_LIFETIME = DAY;
+export const LOCAL_SIGN_IN_PATH = "/dev/sign-in";
+const MAX_BUTTONS = 8;
 
 /** The key that signs sessions, if the Worker was started locally and is being asked on a loopback host name. */
 function localKey(request: Request, env: Env): string | undefined {
@@ -25,54 +24,40 @@ function localKey(request: Request, env: Env): string | undefined {
   return local ? `local sign-in\n${requireSecret(settings)}` : undefined;
 }
 
-/** Cookies ignore the port, and two local servers should not sign each other out. */
-function cookieName(request: Request): string {
-  return `goppi_local_${new URL(request.url).port}`;
-}
-
-function ownPath(request: Request, returnTo: unknown): string {
-  const { origin } = new URL(request.url);
-  const url = typeof returnTo === "string" ? URL.parse(returnTo, origin) : null;
-  return url?.origin === origin ? url.href : "/";
-}
-
-function form(accounts: readonly LocalAccount[], returnTo: string, error?: string): Promise<Response> {
+function form(request: Request, site: string, accounts: readonly Account[], returnTo: string): Promise<Response> {
+  const t = signInWords[languageOf(request)];
+  const failed = request.method === "POST";
+  const names = [...new Set(accounts.map(({ name }) => name))].slice(0, MAX_BUTTONS);
   return page(
-    { site: "goppi", title: "Sign in", status: error ? 400 : 200 },
+    { site, request, title: t.signIn, status: failed ? 400 : 200 },
     <section>
-      <h1>Sign in</h1>
-      <p class="soft">This sign-in has no password, and exists only on your own machine.</p>
-      {error && <p class="note">{error}</p>}
-      <form method="post" action={PATH}>
+      <h1>{t.signInTo(site)}</h1>
+      <p class="soft">{t.localOnly}</p>
+      {failed && (
+        <p class="note" role="alert">
+          {t.noSuchAccount}
+        </p>
+      )}
+      <form method="post" action={LOCAL_SIGN_IN_PATH} class="actions">
         <input type="hidden" name="returnTo" value={returnTo} />
+        {names.map((name) => (
+          <button type="submit" name="email" value={name} class="account">
+            {name}
+          </button>
+        ))}
+      </form>
+      <form method="post" action={LOCAL_SIGN_IN_PATH}>
+        <input type="hidden" name="returnTo" value={returnTo} />
+        <p class="soft">{t.orAnother}</p>
         <label>
-          Email <input type="email" name="email" list="accounts" required autofocus />
+          {t.email} <input type="email" name="email" required />
         </label>
-        <datalist id="accounts">
-          {accounts.map(({ name }) => (
-            <option value={name} />
-          ))}
-        </datalist>
-        <p class="soft">Accounts: {accounts.map(({ name }) => name).join(", ")}</p>
         <button type="submit" class="primary">
-          Sign in
+          {t.signIn}
         </button>
       </form>
     </section>,
   );
-}
-
-async function signIn(request: Request, key: string, accounts: readonly LocalAccount[]): Promise<Response> {
-  if (isCrossOrigin(request)) return new Response("Another site can't sign you in.", { status: 403 });
-  const fields = await request.formData().catch(() => new FormData());
-  const returnTo = ownPath(request, fields.get("returnTo"));
-  const email = String(fields.get("email")).trim().toLowerCase();
-  const account = accounts.find(({ name }) => name.toLowerCase() === email);
-  if (!account) return form(accounts, returnTo, "There is no account with that email address.");
-  const session: Session = { ...account, authTime: Date.now() };
-  const attributes = { path: "/", httpOnly: true, sameSite: "Lax", maxAge: SESSION_LIFETIME / SECOND } as const;
-  const cookie = await serializeSigned(cookieName(request), JSON.stringify(session), key, attributes);
-  return new Response(null, { status: 303, headers: { Location: returnTo, "Set-Cookie": cookie } });
 }
 
 /**
@@ -81,22 +66,29 @@ async function signIn(request: Request, key: string, accounts: readonly LocalAcc
  */
 export function localSignIn({ accounts }: LocalSignInOptions): SignIn {
   return {
-    async session(request, env) {
+    session(request, env) {
       const key = localKey(request, env);
-      const name = cookieName(request);
-      const signed = key && (await parseSigned(request.headers.get("cookie") ?? "", key, name))[name];
-      const session: Session | undefined = signed ? JSON.parse(signed) : undefined;
-      return session && Date.now() < session.authTime + SESSION_LIFETIME ? session : undefined;
+      return key ? readSession(request, key) : undefined;
     },
 
-    url: ({ returnTo }, request, env) => localKey(request, env) && `${PATH}?${new URLSearchParams({ returnTo })}`,
+    url: ({ returnTo }, request, env) =>
+      localKey(request, env) && `${LOCAL_SIGN_IN_PATH}?${new URLSearchParams({ returnTo })}`,
 
-    async fetch(request, env) {
-      const url = new URL(request.url);
-      const key = url.pathname === PATH && localKey(request, env);
+    async fetch(request, env, site) {
+      const { pathname, searchParams } = new URL(request.url);
+      const key = [LOCAL_SIGN_IN_PATH, SIGN_OUT_PATH].includes(pathname) && localKey(request, env);
       if (!key) return undefined;
-      if (request.method === "POST") return signIn(request, key, await accounts(env));
-      return form(await accounts(env), ownPath(request, url.searchParams.get("returnTo")));
+      if (pathname === SIGN_OUT_PATH) return endSession(request, key, site, LOCAL_SIGN_IN_PATH);
+      const known = await accounts(env);
+      if (request.method !== "POST") return form(request, site, known, ownPage(request, searchParams.get("returnTo")));
+
+      if (isCrossOrigin(request)) return refuseForm(request, site);
+      const fields = await request.formData().catch(() => new FormData());
+      const returnTo = ownPage(request, fields.get("returnTo"));
+      const email = String(fields.get("email")).trim().toLowerCase();
+      const account = known.find(({ name }) => name.toLowerCase() === email);
+      if (!account) return form(request, site, known, returnTo);
+      return startSession(request, key, { ...account, authTime: Date.now() }, returnTo);
     },
   };
 }

@@ -4,6 +4,7 @@ import type { Session } from "../auth/identity.ts";
 import { switchUrl } from "./language.ts";
 import { common } from "./messages/common.ts";
 import { LANGUAGES, languageOf } from "./messages/index.ts";
+import { signInWords } from "./messages/sign-in.ts";
 import { STYLE_PATH } from "./style.ts";
 
 export interface PageOptions {
@@ -57,6 +58,11 @@ export async function page(
               <span>
                 {session.name} · <a href="/console">{common[language].agents}</a>
               </span>
+            )}
+            {session?.signOut && (
+              <form method="post" action={session.signOut}>
+                <button type="submit">{signInWords[language].signOut}</button>
+              </form>
             )}
           </header>
           <main>{body}</main>

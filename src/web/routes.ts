@@ -6,10 +6,11 @@ import type { Awaitable } from "../tool/backend.ts";
 import type { Env } from "../tool/env.ts";
 import { LIMITS } from "../tool/limits.ts";
 import { approval } from "./approval.tsx";
-import { consent } from "./consent.tsx";
 import { consolePages } from "./console.tsx";
-import type { Web } from "./context.tsx";
+import type { Web, WebConfig } from "./context.tsx";
 import { LANGUAGE_PATH, switchLanguage } from "./language.ts";
+import { LOCAL_SIGN_IN_PATH } from "./local-sign-in.tsx";
+import { oauthRoutes } from "./oauth-routes.ts";
 import { STYLE_PATH, stylesheet } from "./style.ts";
 
 /** The app's own routes. A Hono app will do. */
@@ -23,14 +24,12 @@ const limited = bodyLimit({
 });
 
 /** Every route but `/mcp`. What is not goppi's goes to the app. */
-export function webRoutes(app: App | undefined): Hono<Web> {
+export function webRoutes(app: App | undefined, { identity }: WebConfig): Hono<Web> {
   const routes = new Hono<Web>();
   for (const path of ["/oauth/*", AUTHORIZE_PATH, approvalPath("*"), "/console/*"]) routes.use(path, limited);
-  for (const path of ["/oauth/token", "/oauth/register", "/.well-known/oauth-authorization-server/*"]) {
-    routes.all(path, (c) => c.env.oauth.fetch(c.req.raw, c.env.guard.env, c.env.ctx));
-  }
+  routes.use(LOCAL_SIGN_IN_PATH, limited);
+  if (!identity.authorizationServer) routes.route("/", oauthRoutes);
   return routes
-    .route(AUTHORIZE_PATH, consent)
     .route(approvalPath(":id"), approval)
     .route("/console", consolePages)
     .get(LANGUAGE_PATH, switchLanguage)
@@ -39,7 +38,7 @@ export function webRoutes(app: App | undefined): Hono<Web> {
     )
     .all("*", async (c) => {
       const { config, guard, ctx } = c.env;
-      const signIn = await config.identity.signIn.fetch?.(c.req.raw, guard.env);
+      const signIn = await config.identity.signIn.fetch?.(c.req.raw, guard.env, config.name);
       return signIn ?? app?.fetch(c.req.raw, guard.env, ctx) ?? c.notFound();
     })
     .onError((error) => {

@@ -1,7 +1,7 @@
 import { env as startupEnv } from "cloudflare:workers";
 import { LRUCache } from "lru-cache";
 import type { Session } from "../auth/identity.ts";
-import { MCP_PATH, OAuth } from "../auth/oauth.ts";
+import { OAuth } from "../auth/oauth.ts";
 import { isCrossOrigin, isLoopback } from "../auth/same-origin.ts";
 import { pruneAttempts } from "../d1/ledger.ts";
 import { Controls } from "../guard/controls.ts";
@@ -11,6 +11,8 @@ import { runCall } from "../guard/pipeline.ts";
 import { readSettings } from "../guard/settings.ts";
 import { consume } from "../jobs/consume.ts";
 import { type Endpoint, mcpEndpoint } from "../mcp/endpoint.ts";
+import { endpointPath } from "../mcp/http.ts";
+import { companyTokens, ownTokens } from "../mcp/tokens.ts";
 import { DEPLOYMENT } from "../tenant/controls.ts";
 import type { Tool } from "../tool/define-tool.ts";
 import type { Env } from "../tool/env.ts";
@@ -80,13 +82,15 @@ export function createGoppi(given: GoppiOptions): Goppi {
     max: 16,
     memoMethod(origin) {
       const oauth = new OAuth(origin, scopes);
-      return { oauth, endpoint: mcpEndpoint({ origin, oauth, info, scopes }) };
+      const { authorizationServer: company } = options.identity;
+      const tokens = company ? companyTokens(company, oauth.resource, scopes) : ownTokens(oauth);
+      return { oauth, endpoint: mcpEndpoint({ origin, tokens, info, scopes }) };
     },
   });
 
   return {
     worker(app) {
-      const routes = webRoutes(app);
+      const routes = webRoutes(app, options);
       return {
         async fetch(request, env, ctx) {
           try {
@@ -95,9 +99,9 @@ export function createGoppi(given: GoppiOptions): Goppi {
             if (url.protocol !== "https:" && !isLoopback(url)) return new Response("Use https.", { status: 403 });
             const guard = guardFor(env);
             const { oauth, endpoint } = sites.memo(origin);
-            if (pathname === MCP_PATH || pathname.startsWith("/.well-known/oauth-protected-resource")) {
-              return await endpoint.fetch(request, guard, ctx);
-            }
+            const path = endpointPath(pathname);
+            if (path)
+              return await endpoint(path === pathname ? request : new Request(origin + path, request), guard, ctx);
             return await routes.fetch(request, { guard, ctx, origin, oauth, config: options });
           } catch (error) {
             return unavailable(error);

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { authorizationServer } from "../auth/company-tokens.ts";
 import type { Identity } from "../auth/identity.ts";
 import { thresholds } from "../policy/defaults.ts";
 import type { Decide } from "../policy/outside.ts";
@@ -10,6 +11,14 @@ import { brand } from "../web/brand.ts";
 
 const step = z.custom((value) => typeof value === "function", "expected a function");
 
+/** A misspelt `authorizationServer` must not leave goppi issuing tokens of its own. */
+const identity = z.strictObject({
+  signIn: z.object({ session: step, url: step }),
+  tenants: step,
+  membership: z.union([step, z.object({ roles: step })], "expected a function, or { roles }"),
+  authorizationServer: authorizationServer.optional(),
+});
+
 const options = z.strictObject({
   /** The product's name, as people and clients see it. */
   name: z.string().min(1),
@@ -18,17 +27,11 @@ const options = z.strictObject({
   tools: z.array(z.custom<Tool>((value) => typeof value === "object" && value !== null, "expected a tool")),
   /** Each OAuth scope, with the words that the consent page shows for it. */
   scopes: z.record(z.string().regex(/^[!#-[\]-~]+$/), z.string().min(1)),
-  identity: z.custom<Identity>(
-    (value) =>
-      z
-        .object({
-          signIn: z.object({ session: step, url: step }),
-          tenants: step,
-          membership: z.union([step, z.object({ roles: step })]),
-        })
-        .safeParse(value).success,
-    "expected { signIn: { session, url }, tenants, membership }",
-  ),
+  identity: z.custom<Identity>().superRefine((value, context) => {
+    for (const { path, message } of identity.safeParse(value).error?.issues ?? []) {
+      context.addIssue({ code: "custom", path, message });
+    }
+  }),
   /** The role that may read a tenant's log and set its controls. */
   ownerRole: z.string().default("owner"),
   policy: thresholds

@@ -1,47 +1,8 @@
-import { createHash } from "node:crypto";
 import { describe, expect, test } from "vitest";
 import { Browser, formOf } from "../support/browser.ts";
+import { CALLBACK, setUpClient, VERIFIER } from "../support/oauth-client.ts";
 import { callBody, changesNothing, postMcp, pressInConsole, setRole, setUp, times } from "../support/steps.ts";
 import { createWorld, MINUTE, ORIGIN } from "../support/world.ts";
-
-const CALLBACK = "http://127.0.0.1:1/callback";
-const VERIFIER = "v".repeat(50);
-
-/** A client that does OAuth by hand, so that a test can vary each step. */
-async function setUpClient(metadata) {
-  const world = await createWorld();
-  const person = await world.person();
-  const registration = await world.fetch(`${ORIGIN}/oauth/register`, {
-    method: "POST",
-    headers: { "content-type": "application/json" },
-    body: JSON.stringify({ redirect_uris: [CALLBACK], token_endpoint_auth_method: "none", ...metadata }),
-  });
-  const { client_id } = await registration.json();
-  const request = { client_id, redirect_uri: CALLBACK, resource: `${ORIGIN}/mcp` };
-  const authorize = (changes) => {
-    const code_challenge = createHash("sha256").update(VERIFIER).digest("base64url");
-    const query = { ...request, response_type: "code", state: "s", code_challenge, code_challenge_method: "S256" };
-    const given = Object.entries({ ...query, ...changes }).filter(([, value]) => value !== undefined);
-    return person.open(`/authorize?${new URLSearchParams(given)}`);
-  };
-  const post = (fields) => new Browser(ORIGIN, world.fetch).post("/oauth/token", { client_id, ...fields });
-  const token = (fields) => post(fields).then(({ html }) => JSON.parse(html));
-  const allow = async (changes) =>
-    (await person.press(await authorize(), "Allow", changes)).location.searchParams.get("code");
-  const exchange = (code, changes) =>
-    token({ ...request, grant_type: "authorization_code", code, code_verifier: VERIFIER, ...changes });
-  return {
-    world,
-    person,
-    authorize,
-    allow,
-    exchange,
-    connect: async (changes) => exchange(await allow(changes)),
-    refresh: ({ refresh_token }, changes) => token({ grant_type: "refresh_token", refresh_token, ...changes }),
-    revoke: (revoked) => post({ token: revoked }),
-    status: async ({ access_token }, body) => (await postMcp(world, access_token, body)).status,
-  };
-}
 
 describe("discovery", () => {
   test("leads from a 401 to the authorization server", async () => {

@@ -2,19 +2,8 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import * as z from "zod";
 import { CLIENTS } from "../support/agent.ts";
 import { outsideTool } from "../support/outside.ts";
-import { callBody, changesNothing, gate, postMcp, pressInConsole, setUp } from "../support/steps.ts";
+import { callBody, changesNothing, gate, post2026, postMcp, pressInConsole, setUp } from "../support/steps.ts";
 import { MINUTE } from "../support/world.ts";
-
-/** What a client sends in place of `initialize` since 2026-07-28. */
-function post2026(world, agent, method, params, headers) {
-  const _meta = {
-    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-    "io.modelcontextprotocol/clientCapabilities": {},
-  };
-  return postMcp(world, agent.token, JSON.stringify({ jsonrpc: "2.0", id: 1, method, params: { ...params, _meta } }), {
-    headers: { "mcp-protocol-version": "2026-07-28", "mcp-method": method, ...headers },
-  });
-}
 
 /** Past the client's cache. */
 const list = async (world, agent) => (await post2026(world, agent, "tools/list")).message.result;

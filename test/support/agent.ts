@@ -19,7 +19,7 @@ const KINDS = {
     finish: (transport, callback) => transport.finishAuth(callback.searchParams),
   },
   "v2 (2026-07-28)": {
-    client: () => new V2Client(INFO, { versionNegotiation: { mode: "auto" } }),
+    client: (capabilities) => new V2Client(INFO, { capabilities, versionNegotiation: { mode: "auto" } }),
     Transport: V2Transport,
     finish: (transport, callback) => transport.finishAuth(callback.searchParams),
   },
@@ -37,6 +37,7 @@ export async function connectAgent({
   fetch = globalThis.fetch,
   kind = "v2 (2026-07-28)",
   name = "Test Agent",
+  capabilities = undefined,
   redirectUrl = "http://127.0.0.1:1/callback",
 }) {
   const { client: newClient, Transport, finish } = KINDS[kind];
@@ -49,7 +50,7 @@ export async function connectAgent({
       if (!oauth.authorizationUrl) throw error;
     });
   await finish(first, await consent(oauth.authorizationUrl));
-  const client = newClient();
+  const client = newClient(capabilities);
   await client.connect(transport());
   // From here on, the client checks results against the tools' output schemas.
   await client.listTools();

@@ -98,3 +98,14 @@ export async function postMcp(world, token, body = callBody("identity_get"), { o
   const code = message?.result?._meta?.["goppi/outcome"]?.code;
   return { status: response.status, headers: response.headers, text, message, code };
 }
+
+/** What a client sends in place of `initialize` since 2026-07-28. */
+export function post2026(world, agent, method, params, headers = {}, capabilities = {}) {
+  const _meta = {
+    "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+    "io.modelcontextprotocol/clientCapabilities": capabilities,
+  };
+  return postMcp(world, agent.token, JSON.stringify({ jsonrpc: "2.0", id: 1, method, params: { ...params, _meta } }), {
+    headers: { "mcp-protocol-version": "2026-07-28", "mcp-method": method, ...headers },
+  });
+}

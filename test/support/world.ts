@@ -22,6 +22,8 @@ export async function createWorld({ kind, ...deployment } = {}) {
   const [acme, globex] = [`acme${suffix}`, `globex${suffix}`];
   await seedTenant(env.DB, { id: acme, name: "Acme", timeZone: "Asia/Seoul", roles: ["owner", "manager", "viewer"] });
   await seedTenant(env.DB, { id: globex, name: "Globex", timeZone: "Europe/Berlin", roles: ["owner"] });
+  // Registration is limited by address, so each world has its own, from the range for documentation.
+  const address = `2001:db8:${suffix.slice(0, 4)}:${suffix.slice(4)}::1`;
   const faults = new Faults();
   const realNow = Date.now.bind(Date);
   let skipped = 0;
@@ -47,6 +49,7 @@ export async function createWorld({ kind, ...deployment } = {}) {
     fetch(input, init) {
       const request = new Request(input, init);
       if (!request.headers.has("host")) request.headers.set("host", new URL(request.url).host);
+      if (!request.headers.has("cf-connecting-ip")) request.headers.set("cf-connecting-ip", address);
       return live.deployment.worker.fetch(request, live.deployment.env, createExecutionContext());
     },
 

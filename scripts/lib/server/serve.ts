@@ -13,6 +13,8 @@ export interface ServeOptions {
   port: number;
   persistTo: string;
   vars?: Record<string, string>;
+  /** Another Worker to serve with the same bindings and data. */
+  main?: string;
 }
 
 export interface Server {
@@ -51,11 +53,14 @@ function withoutWaiting(consumers: V4WorkerOptions["queueConsumers"]): V4WorkerO
 }
 
 /** Migrates, seeds and serves the reference app on loopback. It resolves once the app has answered a request. */
-export async function serve({ port, persistTo, vars }: ServeOptions): Promise<Server> {
+export async function serve({ port, persistTo, vars, main }: ServeOptions): Promise<Server> {
   await requireFreePort(port);
   const config = readConfig();
   const { storage, secret } = openState(persistTo);
-  const [source, accounts] = await Promise.all([bundle(config.main, config.define), prepareDatabase(config, storage)]);
+  const [source, accounts] = await Promise.all([
+    bundle(main ?? config.main, config.define),
+    prepareDatabase(config, storage),
+  ]);
   // The rules are for finding modules on disk, and the bundle is whole.
   const { modulesRules: _, ...options } = config.workerOptions;
   const app: V4WorkerOptions = {

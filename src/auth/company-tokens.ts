@@ -1,0 +1,113 @@
+import { createRemoteJWKSet, errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from "jose";
+import * as z from "zod";
+import type { Awaitable } from "../tool/backend.ts";
+import type { Delegation } from "../tool/define-tool.ts";
+import type { Env } from "../tool/env.ts";
+import { SECOND } from "../tool/limits.ts";
+import { callback, checked, principal, secureUrl } from "./check.ts";
+import type { Claims } from "./oidc.ts";
+
+type Owner = z.infer<typeof principal>;
+
+export const authorizationServer = z.strictObject({
+  /** Exactly as the tokens' `iss` has it. */
+  issuer: secureUrl,
+  jwksUri: secureUrl,
+  /** What `aud` must hold. By default, the URL of `/mcp` on the host that was called. */
+  audience: z.string().min(1).optional(),
+  /** Whose token it is. Returning nothing refuses it. */
+  principal: callback<(claims: Claims, env: Env) => Awaitable<Owner | null | undefined>>(),
+});
+
+/** The company's own authorization server, whose JWT access tokens take the place of goppi's. */
+export type AuthorizationServer = z.infer<typeof authorizationServer>;
+
+export interface CompanyToken extends Owner {
+  clientId: string;
+  scopes: string[];
+  /** Who acts for the person, the latest first (RFC 8693 §4.1). */
+  actors: string[];
+  /** When the person last signed in, in milliseconds, or 0. */
+  authTime: number;
+  /** In seconds. */
+  expiresAt: number;
+}
+
+const id = z.string().min(1).max(200);
+const actor = z.object({
+  sub: id,
+  get act() {
+    return actor.optional();
+  },
+});
+const scopeList = z.union([z.string().transform((list) => list.split(" ")), z.array(z.string())]).optional();
+const clientId = z.string().min(1).max(2000).optional();
+
+/** RFC 9068's claims, and the names that widespread servers use for them instead. */
+const accessToken = z.looseObject({
+  iss: z.string(),
+  sub: z.string().min(1),
+  exp: z.number(),
+  auth_time: z.number().default(0),
+  client_id: clientId,
+  azp: clientId,
+  cid: clientId,
+  scope: scopeList,
+  scp: scopeList,
+  act: actor.optional(),
+  // A token that is bound to a key must not pass as a bearer token.
+  cnf: z.never().optional(),
+});
+
+const CLOCK_TOLERANCE_SECONDS = 30;
+
+/** Faults of the key set. They say nothing about the token, so the client must not be told to sign in again. */
+const OUTAGES = [errors.JOSEError.code, errors.JWKSTimeout.code, errors.JWKSInvalid.code];
+
+function actorsIn(act: z.infer<typeof actor> | undefined): string[] {
+  return act ? [act.sub, ...actorsIn(act.act)] : [];
+}
+
+export function delegationOf({ actors }: CompanyToken): Delegation | undefined {
+  const [executor, initiator] = [actors.at(0), actors.at(-1)];
+  return executor && initiator ? { initiator, executor, depth: actors.length } : undefined;
+}
+
+export class CompanyTokens {
+  readonly #server: AuthorizationServer;
+  readonly #audience: string;
+  /** Public keys only. They are fetched again when a token names an unknown one, and every ten minutes. */
+  readonly #keys: JWTVerifyGetKey;
+
+  constructor(server: AuthorizationServer, resource: string) {
+    this.#server = server;
+    this.#audience = server.audience ?? resource;
+    this.#keys = createRemoteJWKSet(new URL(server.jwksUri));
+  }
+
+  async verify(bearer: string, env: Env): Promise<CompanyToken | undefined> {
+    const payload = await this.#payload(bearer);
+    const claims = accessToken.safeParse(payload).data;
+    const client = claims?.client_id ?? claims?.azp ?? claims?.cid;
+    const owner = claims && client && (await this.#server.principal({ ...claims, ...payload }, env));
+    if (!owner) return undefined;
+    return {
+      ...checked("the principal that the app returned", principal, owner),
+      clientId: client,
+      scopes: claims.scope ?? claims.scp ?? [],
+      actors: actorsIn(claims.act),
+      authTime: claims.auth_time * SECOND,
+      expiresAt: claims.exp,
+    };
+  }
+
+  async #payload(bearer: string): Promise<JWTPayload | undefined> {
+    const expected = { issuer: this.#server.issuer, audience: this.#audience, clockTolerance: CLOCK_TOLERANCE_SECONDS };
+    try {
+      return (await jwtVerify(bearer, this.#keys, expected)).payload;
+    } catch (error) {
+      if (error instanceof errors.JOSEError && !OUTAGES.includes(error.code)) return undefined;
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,36 @@
+import { parseSigned, serialize, serializeSigned } from "hono/utils/cookie";
+import { SECOND } from "../tool/limits.ts";
+
+export interface SignedCookie<Value> {
+  /** Nothing if the cookie is absent, altered or too old. */
+  read(): Promise<Value | undefined>;
+  /** These two return a `Set-Cookie` header's value. */
+  write(value: Value): Promise<string>;
+  clear(): string;
+}
+
+/** A value that the browser holds, and that is good under this name, key and origin only. */
+export function signedCookie<Value>(
+  request: Request,
+  { name: base, key, lifetime }: { name: string; key: string; lifetime: number },
+): SignedCookie<Value> {
+  const { origin, port, protocol } = new URL(request.url);
+  const secure = protocol === "https:";
+  // The prefix keeps sibling domains from planting it. Cookies ignore the port, which local servers differ by.
+  const name = secure ? `__Host-${base}` : `${base}_${port}`;
+  const secret = `${name}\n${origin}\n${key}`;
+  const attributes = { path: "/", httpOnly: true, sameSite: "Lax", secure } as const;
+  return {
+    async read() {
+      const signed = (await parseSigned(request.headers.get("cookie") ?? "", secret, name))[name];
+      if (!signed) return undefined;
+      const { value, until }: { value: Value; until: number } = JSON.parse(signed);
+      return Date.now() < until ? value : undefined;
+    },
+    write(value) {
+      const text = JSON.stringify({ value, until: Date.now() + lifetime });
+      return serializeSigned(name, text, secret, { ...attributes, maxAge: lifetime / SECOND });
+    },
+    clear: () => serialize(name, "", { ...attributes, maxAge: 0 }),
+  };
+}

@@ -1,0 +1,53 @@
+import * as z from "zod";
+import type { Awaitable } from "../tool/backend.ts";
+import type { Env } from "../tool/env.ts";
+import { MINUTE } from "../tool/limits.ts";
+import { account, callback, checked } from "./check.ts";
+import type { Session, SignIn } from "./identity.ts";
+
+/** Leave `authTime` out if the app doesn't know it. Only a passkey can then give step-up. */
+type Found = Omit<Session, "authTime"> & { authTime?: number };
+
+const options = z.strictObject({
+  /** Finds the person behind a browser's cookies. */
+  session: callback<(request: Request, env: Env) => Awaitable<Found | null | undefined>>(),
+  /** The app's login page. It gets `returnTo`, a full URL, and `fresh=1` if the person must prove who they are again. */
+  signInUrl: z.string().regex(/^(\/|https?:\/\/)/, "expected a path or a URL"),
+});
+
+export type ExistingSessionOptions = z.input<typeof options>;
+
+const found = account.extend({
+  authTime: z
+    .number()
+    .refine((time) => time === 0 || time > 1e12, "expected milliseconds since 1970, not seconds")
+    .refine((time) => time < Date.now() + MINUTE, "expected a time in the past")
+    .default(0),
+  signOut: z.string().optional(),
+});
+
+/**
+ * Signs people in with the session that the app already has.
+ *
+ * @example
+ * existingSession({ signInUrl: "/login", session: (request, env) => mySessions.find(request, env) });
+ */
+export function existingSession(given: ExistingSessionOptions): SignIn {
+  const { session, signInUrl } = checked("existingSession's options", options, given);
+  return {
+    async session(request, env) {
+      // Many session libraries take a bearer token too, with which an agent could approve its own request.
+      const headers = new Headers(request.headers);
+      headers.delete("authorization");
+      const person = await session(new Request(request.url, { headers }), env);
+      return person ? checked("the session that the app returned", found, person) : undefined;
+    },
+
+    url({ returnTo, fresh }, request) {
+      const url = new URL(signInUrl, request.url);
+      url.searchParams.set("returnTo", new URL(returnTo, request.url).href);
+      if (fresh) url.searchParams.set("fresh", "1");
+      return url.href;
+    },
+  };
+}

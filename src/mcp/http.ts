@@ -1,0 +1,51 @@
+import { MCP_PATH } from "../auth/oauth.ts";
+import { isLoopback } from "../auth/same-origin.ts";
+
+// The HTTP around a message: which requests are the endpoint's, who may send them, and in what form they are answered.
+
+const METADATA_PATH = "/.well-known/oauth-protected-resource";
+
+/** People type a slash too many, and clients look for the metadata at the root as well. */
+const PATHS = new Map([
+  [MCP_PATH, MCP_PATH],
+  [`${MCP_PATH}/`, MCP_PATH],
+  ...["", "/", MCP_PATH, `${MCP_PATH}/`].map((end) => [METADATA_PATH + end, METADATA_PATH + MCP_PATH] as const),
+]);
+
+/** The path's proper spelling, if it is one of the endpoint's. */
+export function endpointPath(pathname: string): string | undefined {
+  return PATHS.get(pathname);
+}
+
+/** A page may call if it is this site's, is listed, or runs on the same machine as a local server. */
+export function refuseOrigin(request: Request, site: URL, listed: readonly string[]): Response | undefined {
+  const origin = request.headers.get("origin");
+  if (origin === null || origin === site.origin || listed.includes(origin)) return undefined;
+  const page = URL.parse(origin);
+  if (page && isLoopback(page) && isLoopback(site)) return undefined;
+  const message = "Pages of this origin may not call this server. Its operator can list them in GOPPI_CLIENT_ORIGINS.";
+  return Response.json({ jsonrpc: "2.0", id: null, error: { code: -32000, message } }, { status: 403 });
+}
+
+const [JSON_TYPE, STREAM_TYPE] = ["application/json", "text/event-stream"];
+
+/** The SDK refuses a client that doesn't spell out both types. goppi sends one message per request, so either will do. */
+export async function withAnyAccept(
+  request: Request,
+  serve: (request: Request) => Promise<Response>,
+): Promise<Response> {
+  const accept = request.headers.get("accept") ?? "";
+  if (request.method !== "POST" || (accept.includes(JSON_TYPE) && accept.includes(STREAM_TYPE))) return serve(request);
+  const headers = new Headers(request.headers);
+  headers.set("accept", `${JSON_TYPE}, ${STREAM_TYPE}`);
+  const response = await serve(new Request(request.url, { method: "POST", headers }));
+  if (accept.includes(STREAM_TYPE) || !response.headers.get("content-type")?.includes(STREAM_TYPE)) return response;
+  // A subscription's stream never ends, so this stops at the first message.
+  let text = "";
+  for await (const chunk of response.body?.pipeThrough(new TextDecoderStream()) ?? []) {
+    text += chunk;
+    const message = /(?:^|\n)data: ([^\n]+)\n/.exec(text)?.[1];
+    if (message) return new Response(message, { status: response.status, headers: { "Content-Type": JSON_TYPE } });
+  }
+  throw new TypeError("The stream ended without a message.");
+}

@@ -1,0 +1,116 @@
+import type { Child } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import type { Client } from "../auth/client.ts";
+import type { Tenant } from "../auth/identity.ts";
+import { FormToken, say, type WebContext } from "./context.tsx";
+import { consentWords } from "./messages/consent.ts";
+
+interface About {
+  c: WebContext;
+  client: Client;
+}
+
+function Fact({ name, children }: { name: string; children: Child }): JSX.Element {
+  return (
+    <div>
+      <dt>{name}</dt>
+      <dd>{children}</dd>
+    </div>
+  );
+}
+
+function WhoAsks({ c, client, workspace }: About & { workspace?: string }): JSX.Element {
+  const t = say(c, consentWords);
+  // The name stands in an element of its own, so that right-to-left text in it can't reorder the question.
+  const [before, after] = t.heading("\0", c.env.config.name).split("\0");
+  return (
+    <>
+      <h1>
+        {before}
+        <bdi>{client.clientName}</bdi>
+        {after}
+      </h1>
+      <dl>
+        <Fact name={t.publisher}>{client.publisher ? <strong>{client.publisher}</strong> : t.unverified}</Fact>
+        <Fact name={t.accessGoesTo}>
+          <strong>{client.redirectHost}</strong>
+        </Fact>
+        {workspace !== undefined && <Fact name={t.workspace}>{workspace}</Fact>}
+      </dl>
+      {client.redirectIsLoopback && <p class="note">{t.loopback}</p>}
+    </>
+  );
+}
+
+/** Names the client before the person is sent to an identity provider, which may let them through unseen. */
+export function BeforeSignIn({ c, client, signIn, cancel }: About & { signIn: string; cancel: string }): JSX.Element {
+  const t = say(c, consentWords);
+  return (
+    <section>
+      <WhoAsks c={c} client={client} />
+      <p class="soft">{t.signInFirst}</p>
+      <div class="actions">
+        <a href={signIn} class="button primary">
+          {t.continue}
+        </a>
+        <a href={cancel} class="button">
+          {t.cancel}
+        </a>
+      </div>
+    </section>
+  );
+}
+
+interface ConsentProps extends About {
+  tenants: readonly Tenant[];
+  asked: readonly string[];
+  handle: string;
+}
+
+export function Consent({ c, client, tenants, asked, handle }: ConsentProps): JSX.Element {
+  const t = say(c, consentWords);
+  const scopes = Object.entries(c.env.config.scopes);
+  // Every scope is offered, since some clients never manage to ask for more later.
+  const asksForAny = scopes.some(([scope]) => asked.includes(scope));
+  const chosen = tenants.find(({ id }) => id === c.var.session.tenantId) ?? tenants[0];
+  const only = tenants.length === 1 ? chosen : undefined;
+  return (
+    <section>
+      <WhoAsks c={c} client={client} workspace={only?.name} />
+      <form method="post" action={c.req.path}>
+        <FormToken c={c} />
+        <input type="hidden" name="handle" value={handle} />
+        {only ? (
+          <input type="hidden" name="tenant" value={only.id} />
+        ) : (
+          <fieldset>
+            <legend>{t.pickWorkspace}</legend>
+            {tenants.map((tenant) => (
+              <label>
+                <input type="radio" name="tenant" value={tenant.id} checked={tenant === chosen} /> {tenant.name}
+              </label>
+            ))}
+          </fieldset>
+        )}
+        <fieldset>
+          <legend>{t.itMay}</legend>
+          {scopes.map(([scope, words]) => (
+            <label>
+              <input type="checkbox" name="scope" value={scope} checked={!asksForAny || asked.includes(scope)} />{" "}
+              {words}
+            </label>
+          ))}
+        </fieldset>
+        <p class="soft">{t.stillAsks}</p>
+        <div class="actions">
+          <button type="submit" name="decision" value="allow" class="primary">
+            {t.allow}
+          </button>
+          <button type="submit" name="decision" value="deny">
+            {t.deny}
+          </button>
+        </div>
+      </form>
+    </section>
+  );
+}
