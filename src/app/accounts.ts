@@ -46,7 +46,9 @@ async function join(
     orm.insert(members).values({ id: crypto.randomUUID(), tenantId, userId, email, role }).onConflictDoNothing(),
     orm.insert(groupMembers).values({ tenantId, userId, groupId }).onConflictDoNothing(),
     ...(domain ? [orm.insert(mailDomains).values({ tenantId, domain, outside: false }).onConflictDoNothing()] : []),
-    ...(OIDC_ROLES_CLAIM ? [orm.update(members).set({ role, revision: sql`revision + 1` }).where(changed)] : []),
+    ...(OIDC_ROLES_CLAIM || role === "owner"
+      ? [orm.update(members).set({ role, revision: sql`revision + 1` }).where(changed)]
+      : []),
   ]);
 }
 

@@ -68,7 +68,9 @@ describe("consent", () => {
     const { world, person, authorize } = await setUpClient();
     const page = await authorize();
     expect((await person.press(page, "Allow", {}, { origin: "https://elsewhere.test" })).status).toBe(403);
-    expect((await (await world.person()).press(page, "Allow")).status).toBe(400);
+    const elsewhere = new Browser(ORIGIN, world.fetch);
+    elsewhere.cookies = new Map([...person.cookies].filter(([name]) => name.startsWith("goppi_session")));
+    expect((await elsewhere.press(page, "Allow")).status).toBe(400);
   });
 
   test.each(["none", "client_secret_post"])("PKCE with S256 is required (client: %s)", async (method) => {

@@ -1,11 +1,11 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { options } from "../../src/app/options.ts";
 import { createGoppi } from "../../src/index.ts";
 import { CLIENTS } from "../support/agent.ts";
 import { Browser } from "../support/browser.ts";
 import { outsideTool } from "../support/outside.ts";
 import { callBody, changesNothing, gate, post2026, postMcp, setUp, times } from "../support/steps.ts";
-import { ORIGIN } from "../support/world.ts";
+import { createWorld, ORIGIN } from "../support/world.ts";
 
 // What real clients send once they are connected, and what goppi makes of it.
 
@@ -147,9 +147,9 @@ describe("a web page", () => {
   });
 
   test.each(["*", "chat.test", `${CHAT}/`, "null"])("can't be listed as %s", async (GOPPI_CLIENT_ORIGINS) => {
-    const { world, agent } = await setUp();
-    world.deploy({ vars: { GOPPI_CLIENT_ORIGINS } });
-    expect(await postMcp(world, agent.token)).toMatchObject({
+    const world = await createWorld({ vars: { GOPPI_CLIENT_ORIGINS } });
+    onTestFinished(() => world.deploy());
+    expect(await postMcp(world)).toMatchObject({
       status: 503,
       text: expect.stringContaining("must list origins"),
     });

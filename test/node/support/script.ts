@@ -67,11 +67,14 @@ export async function startServer({ cleanUp, port = 0, directory = temporaryDire
 }
 
 /** One server for all the tests of a file or suite. The object is filled in before the first of them. */
-export function sharedServer() {
+export const sharedServer = () => share((cleanUp) => startServer({ cleanUp }));
+
+/** Whatever `start` returns, shared in the same way. */
+export function share(start) {
   const shared = {};
   const undoings = [];
   beforeAll(async () => {
-    Object.assign(shared, await startServer({ cleanUp: (undo) => undoings.unshift(undo) }));
+    Object.assign(shared, await start((undo) => undoings.unshift(undo)));
   });
   afterAll(async () => {
     for (const undo of undoings) await undo();
@@ -81,8 +84,13 @@ export function sharedServer() {
 
 /** Another site on this machine, with one page. Returns its origin. */
 export async function otherSite(html) {
-  const site = createServer((_request, response) => response.setHeader("Content-Type", "text/html").end(html));
+  return `http://localhost:${await listen((_request, response) => response.setHeader("Content-Type", "text/html").end(html))}`;
+}
+
+/** Serves on loopback, and returns the port. */
+export async function listen(handler, cleanUp = onTestFinished) {
+  const site = createServer(handler);
   await once(site.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => site.close().closeAllConnections());
-  return `http://localhost:${site.address().port}`;
+  cleanUp(() => site.close().closeAllConnections());
+  return site.address().port;
 }
