@@ -17,7 +17,7 @@ const moment = z
   .string()
   .trim()
   .toUpperCase()
-  .overwrite((text) => text.replace(" ", "T"))
+  .overwrite((text) => text.replace(/\s+(?=[Z+-])/, "").replace(/\s+/, "T"))
   .refine(
     (text) => spelling.safeParse(text).success,
     "write a date as 2027-01-31, or a time with its zone as 2027-01-31T09:00+09:00",

@@ -11,6 +11,11 @@ import { id, oneOf } from "./meeting.ts";
 const COLUMNS = ["id", "title", "groupId", "sensitivity", "createdAt", "revision", "notes"] as const;
 const MAX_NOTES_BYTES = 2_000_000;
 
+/** A spreadsheet may trim a cell before it looks for a formula, so leading space protects nothing. */
+function asText(cell: string): string {
+  return /^(?:[\t\r]|\s*[=+\-@＝＋－＠])/.test(cell) ? `'${cell}` : cell;
+}
+
 export const meetingExport = defineTool({
   backend,
   name: "meeting_export",
@@ -85,7 +90,7 @@ export const meetingExport = defineTool({
     const content =
       format === "json"
         ? JSON.stringify(rows)
-        : stringify(rows, { columns: COLUMNS, header: true, quoted_string: true, escape_formulas: true });
+        : stringify(rows, { columns: COLUMNS, header: true, quoted_string: true, cast: { string: asText } });
     return { format, count: rows.length, restrictedLeftOut: loaded.restricted, content };
   },
 });

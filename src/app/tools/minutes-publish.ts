@@ -63,7 +63,11 @@ export const minutesPublish = defineTool({
   requirements({ input, loaded: { meeting, summary } }) {
     const outsiders = meeting.attendees.some(({ external }) => external);
     const review = [
-      { met: summary !== undefined, missing: "a summary of the present notes", next: "call meeting_summary_request" },
+      {
+        met: summary !== undefined,
+        missing: "a summary of the present notes",
+        next: "call meeting_summary_request, with a new idempotencyKey if the notes have changed since the last one",
+      },
       {
         met: input.audience !== undefined,
         missing: "an audience",
