@@ -34,6 +34,8 @@ export interface GrantRequest {
   policyVersion: string;
   demand: Demand;
   preview: Preview;
+  /** The message of the rule that asks for this approval. */
+  why?: string;
   /** The validated arguments as JSON, with secrets masked. */
   shownArguments: string;
   /** How long the grant lasts once it is approved. */

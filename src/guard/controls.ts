@@ -1,3 +1,4 @@
+import * as z from "zod";
 import { recentEvents } from "../audit/log.ts";
 import { type ReplayReport, replayDecisions } from "../policy/replay.ts";
 import type { Rule, RuleSet } from "../policy/rules.ts";
@@ -17,6 +18,20 @@ export interface RulesVersion {
 
 const REPLAYED_BY_DEFAULT = 10_000;
 
+const stopSchema: z.ZodType<Stop> = z.union([
+  z.strictObject({ scope: z.literal("all") }),
+  z.strictObject({ scope: z.enum(["tool", "client", "connection"]), subject: z.string().trim().min(1) }),
+]);
+
+/** A stop that is stored and matches nothing would be taken for one that holds. */
+function checkStop(given: Stop): Stop {
+  const stop = stopSchema.safeParse(given).data;
+  if (stop) return stop;
+  throw new SetupError(
+    'A stop has the scope "all", or "tool", "client" or "connection" with a subject. Nothing was changed.',
+  );
+}
+
 /**
  * The controls of one tenant, or of the whole deployment. Each change is audited as human, and holds from the very
  * next call. It checks nobody's rights: hand it only to someone who has them.
@@ -33,15 +48,16 @@ export class Controls {
   }
 
   /** Refuses every call of the agents that it covers. People's own calls go on. */
-  async stop(stop: Stop): Promise<void> {
+  async stop(given: Stop): Promise<void> {
+    const stop = checkStop(given);
     if (stop.scope === "tool" && !this.#guard.config.registry.has(stop.subject)) {
       throw new SetupError(`${JSON.stringify(stop.subject)} is not a tool, so nothing was stopped.`);
     }
     await setStop(this.#db, this.#by, stop, true);
   }
 
-  lift(stop: Stop): Promise<void> {
-    return setStop(this.#db, this.#by, stop, false);
+  async lift(stop: Stop): Promise<void> {
+    await setStop(this.#db, this.#by, checkStop(stop), false);
   }
 
   async stops(): Promise<Stop[]> {
@@ -77,6 +93,12 @@ export class Controls {
       inForce: version === current.version,
       rules: JSON.parse(rules),
     }));
+  }
+
+  /** The ids of the rules in force here that are only recorded, the operator's among them. */
+  async shadowRules(): Promise<string[]> {
+    const sets = await this.#inForce(this.#by.tenantId);
+    return sets.flatMap(({ rules }) => rules).flatMap(({ rule }) => (rule.shadow ? rule.id : []));
   }
 
   /** What would have changed, had these rules stood in place of the present ones. It goes from the newest decision back. */

@@ -24,6 +24,8 @@ import type { Subject } from "./load.ts";
 export interface Decision extends Verdict {
   attributes: Attributes;
   policyVersion: string;
+  /** A rule or the outside engine may say something else once the allowance is used up. */
+  readsAllowance: boolean;
 }
 
 /** It costs a trip, so it is fetched only when something reads it. */
@@ -74,7 +76,8 @@ export async function decideOn(request: Request, subject: Subject, overAllowance
   let { enforced } = verdicts;
   if (enforced.mask.some((path) => cannotMask(request, path)))
     enforced = tighten(enforced, "UNFULFILLABLE_MASK", { effect: "DENY" });
-  const decision = { ...enforced, attributes, policyVersion: policy.version };
+  const readsAllowance = guard.config.policy.decide !== undefined || policy.reads.has("environment.overAllowance");
+  const decision = { ...enforced, attributes, policyVersion: policy.version, readsAllowance };
   note(request, decision, enforced, enforced === verdicts.enforced ? verdicts.full : enforced);
   return decision;
 }

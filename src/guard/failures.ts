@@ -107,11 +107,19 @@ const LAPSES: Record<Lapse, string> = {
   POLICY_CHANGED: "The policy changed after the earlier request.",
 };
 
+/** Adds what a rule has to say, if it has anything. */
+function explained(text: string, ruleMessage: string | undefined): string {
+  return ruleMessage ? `${text} ${ruleMessage}` : text;
+}
+
 export function approvalRequired({ request }: Grant): Failure {
-  const { operationId, lapse, preview } = request;
+  const { operationId, lapse, preview, why } = request;
   const approvalUrl = request.origin + approvalPath(request.id);
   const lines = [
-    `Nothing ran. ${lapse ? `${LAPSES[lapse]} ` : ""}This needs the person's approval: ${quote(preview.title)}.`,
+    explained(
+      `Nothing ran. ${lapse ? `${LAPSES[lapse]} ` : ""}This needs the person's approval: ${quote(preview.title)}.`,
+      why,
+    ),
     `Show them this link, and do not open it yourself: ${approvalUrl}`,
     `To wait for their decision, ${follow(operationId)}, or repeat this call.`,
   ];
@@ -151,12 +159,12 @@ export function denied({ message = "Policy does not allow this call." }: Pick<Ve
   return { code: "POLICY_DENIED", reason: "POLICY", message: `${message} Nothing ran.` };
 }
 
-export function overLimit(limit: "RECORDS" | "COST", { maxRecords, maxCost }: Verdict): Failure {
+export function overLimit(limit: "RECORDS" | "COST", { maxRecords, maxCost, limitMessages }: Verdict): Failure {
   const why =
     limit === "RECORDS"
       ? `Policy allows at most ${maxRecords} targets in one call. Nothing ran. Narrow the selection.`
       : `Policy allows a cost of at most ${maxCost} for one call, and this one costs more. Nothing ran.`;
-  return { code: "LIMIT_EXCEEDED", reason: limit, message: why };
+  return { code: "LIMIT_EXCEEDED", reason: limit, message: explained(why, limitMessages?.[limit]) };
 }
 
 export function refusedByUsage(refusal: UsageRefusal): Failure {
@@ -165,7 +173,7 @@ export function refusedByUsage(refusal: UsageRefusal): Failure {
   const { calls, minutes, freeAt } = refusal;
   const when = freeAt ? ` The next call is allowed in ${Math.ceil((freeAt - Date.now()) / MINUTE)} minutes.` : "";
   const message = `This user's quota of ${calls} calls in ${minutes} minutes is used up. Nothing ran.${when}`;
-  return { code: "LIMIT_EXCEEDED", reason: "QUOTA", message };
+  return { code: "LIMIT_EXCEEDED", reason: "QUOTA", message: explained(message, refusal.message) };
 }
 
 /** These three end a call outside its result, which would be wrong for a call about another tool's operation. */

@@ -18,7 +18,9 @@ export interface Permit extends Pick<Ticket, "approval" | "standing"> {
   slot?: Slot;
 }
 
-type Counted = { standingGrantId?: string } | "does not fit";
+/** The call was decided as one within the allowance, and it is not. Nothing has been counted. */
+const OVER_ALLOWANCE: unique symbol = Symbol("over the allowance");
+type OverAllowance = typeof OVER_ALLOWANCE;
 
 /** Counts the call against its quotas and, if it is an agent's write, the allowance. A quota or a rejection stops it. */
 async function count(
@@ -26,11 +28,16 @@ async function count(
   { decision, slot }: Permit,
   under: Reservation["under"],
   how: "reserve" | "try" = "reserve",
-): Promise<Counted> {
+): Promise<{ standingGrantId?: string } | OverAllowance> {
   const { call, tool, requestHash } = request;
   const writes = tool.risk !== "READ" && slot;
-  const allowance =
-    writes && call.caller.connection && how === "reserve" ? call.guard.config.policy.settings.allowance : undefined;
+  // By default a grant lifts the allowance, but a rule may allow less. Queued work met it when it was accepted.
+  const withinAllowance =
+    !decision.attributes.environment.overAllowance &&
+    (under === "policy" || decision.readsAllowance) &&
+    slot?.view.operation?.status !== "queued";
+  const counts = writes && call.caller.connection && (how === "reserve" || withinAllowance);
+  const allowance = counts ? call.guard.config.policy.settings.allowance : undefined;
   if (!allowance && decision.quotas.length === 0) return {};
   const reply = await call.guard.usage(call.caller.user).send({
     do: how,
@@ -40,14 +47,16 @@ async function count(
     cost: tool.cost ?? 0,
     quotas: decision.quotas,
     allowance,
+    withinAllowance,
     under: call.caller.connection ? under : "approval",
   });
   if (!reply || "standingGrantId" in reply) return reply ?? {};
-  if (reply.why === "ALLOWANCE" || reply.why === "NO_STANDING_GRANT") return "does not fit";
+  if (reply.why === "ALLOWANCE") return OVER_ALLOWANCE;
+  if (reply.why === "NO_STANDING_GRANT") return {};
   throw new Halt(refusedByUsage(reply));
 }
 
-async function underStandingGrant(request: Request, permit: Permit): Promise<Permit | undefined> {
+async function underStandingGrant(request: Request, permit: Permit): Promise<Permit | OverAllowance | undefined> {
   const { call } = request;
   const group = standingGroup(permit.decision);
   const clientId = call.caller.connection?.clientId;
@@ -58,28 +67,32 @@ async function underStandingGrant(request: Request, permit: Permit): Promise<Per
     clientId,
     policyVersion: permit.decision.policyVersion,
   });
-  if (counted === "does not fit" || !counted.standingGrantId) return undefined;
+  if (counted === OVER_ALLOWANCE) return counted;
+  if (!counted.standingGrantId) return undefined;
   Object.assign(call.facts, { grantId: counted.standingGrantId, standing: true });
   return { ...permit, standing: { grantId: counted.standingGrantId, group } };
 }
 
-async function withApproval(request: Request, subject: Subject, unapproved: Permit): Promise<Permit | Again> {
+async function withApproval(
+  request: Request,
+  subject: Subject,
+  unapproved: Permit,
+): Promise<Permit | Again | OverAllowance> {
   // Nobody is asked to approve what a quota would refuse.
-  await count(request, unapproved, "approval", "try");
+  if ((await count(request, unapproved, "approval", "try")) === OVER_ALLOWANCE) return OVER_ALLOWANCE;
   const permit = await obtainGrant(request, subject, unapproved.decision, unapproved.slot);
   const onlyChecking = request.tool.risk === "READ" && request.call.stored?.to === "start";
-  if (permit !== AGAIN && !onlyChecking) await count(request, permit, "approval");
-  return permit;
+  if (permit === AGAIN || onlyChecking) return permit;
+  // The grant has been consumed since the slot was looked at, so the call starts over rather than decide again.
+  return (await count(request, permit, "approval")) === OVER_ALLOWANCE ? AGAIN : permit;
 }
 
-/** Meets each of the decision's obligations, or stops the call. */
-export async function fulfil(request: Request, subject: Subject, permit: Permit): Promise<Permit | Again> {
+async function obtainLeave(
+  request: Request,
+  subject: Subject,
+  permit: Permit,
+): Promise<Permit | Again | OverAllowance> {
   const { decision, slot } = permit;
-  const { object, action, environment } = decision.attributes;
-  if (decision.effect === "DENY") throw new Halt(denied(decision));
-  const exceeded = exceededLimit(decision, object.records, action.cost);
-  if (exceeded) throw new Halt(overLimit(exceeded, decision));
-
   const operation = slot?.view.operation;
   if (operation?.status === "queued") {
     await checkTicket(request, subject, decision, operation.ticket);
@@ -90,9 +103,18 @@ export async function fulfil(request: Request, subject: Subject, permit: Permit)
   if (request.call.stored || request.selection) return withApproval(request, subject, permit);
   if (needsGrant(decision.effect))
     return (await underStandingGrant(request, permit)) ?? withApproval(request, subject, permit);
+  return (await count(request, permit, "policy")) === OVER_ALLOWANCE ? OVER_ALLOWANCE : permit;
+}
 
-  // Only shadow mode lets a call that is over the allowance get this far.
-  if ((await count(request, permit, environment.overAllowance ? "waiver" : "allowance")) !== "does not fit")
-    return permit;
+/** Meets each of the decision's obligations, or stops the call. */
+export async function fulfil(request: Request, subject: Subject, permit: Permit): Promise<Permit | Again> {
+  const { decision, slot } = permit;
+  const { object, action } = decision.attributes;
+  if (decision.effect === "DENY") throw new Halt(denied(decision));
+  const exceeded = exceededLimit(decision, object.records, action.cost);
+  if (exceeded) throw new Halt(overLimit(exceeded, decision));
+
+  const leave = await obtainLeave(request, subject, permit);
+  if (leave !== OVER_ALLOWANCE) return leave;
   return fulfil(request, subject, { slot, decision: await decideOn(request, subject, true) });
 }

@@ -6,6 +6,7 @@ import {
   STANDING_LIFETIME,
   type StandingOffer,
 } from "../approval/grant.ts";
+import { needsGrant } from "../policy/verdict.ts";
 import { stateOf, type TargetState } from "../tool/backend.ts";
 import type { Preview } from "../tool/define-tool.ts";
 import { LIMITS, MINUTE } from "../tool/limits.ts";
@@ -23,6 +24,7 @@ export type Proposal = Pick<
   | "policyVersion"
   | "demand"
   | "preview"
+  | "why"
   | "shownArguments"
   | "lifetime"
   | "batch"
@@ -79,6 +81,7 @@ export async function propose(request: Request, subject: Subject, decision: Deci
     policyVersion,
     demand: { risk: decision.attributes.action.risk, stepUp: decision.effect === "REQUIRE_STEP_UP" },
     preview,
+    why: needsGrant(decision.effect) ? decision.message : undefined,
     shownArguments: JSON.stringify(shownInput(request), null, 2),
     lifetime: Math.min(GRANT_LIFETIME, decision.grantMinutes * MINUTE),
     batch:

@@ -1,6 +1,7 @@
 import { type ASTNode, Environment } from "@marcbachmann/cel-js";
 import { LRUCache } from "lru-cache";
 import { RISKS, SENSITIVITIES } from "../tool/risk.ts";
+import { plainHost } from "../tool/text.ts";
 import { type Attributes, AUTHENTICATIONS, CHANNELS, RECENT_READS, WEEKDAYS } from "./attributes.ts";
 
 const TEXT = "string";
@@ -102,19 +103,27 @@ function attributeOf(node: ASTNode): string | undefined {
   return undefined;
 }
 
+/** What to write instead, if the attribute can never have this value. */
+function correction(attribute: string, value: string, allowed: readonly string[] | undefined): string | undefined {
+  if (allowed) return allowed.includes(value) ? undefined : `It is one of ${allowed.join(", ")}`;
+  return attribute === "subject.clientHost" && plainHost(value) !== value ? `Write "${plainHost(value)}"` : undefined;
+}
+
 function checkChoices(source: string, node: ASTNode, choices: Record<string, readonly string[] | undefined>): void {
   if (node.op !== "==" && node.op !== "!=" && node.op !== "in") return;
   const attribute = node.args.map(attributeOf).find(Boolean);
-  const allowed = attribute && choices[attribute];
-  if (!allowed) return;
+  if (!attribute) return;
   for (const literal of node.args.flatMap((side) => (side.op === "list" ? side.args : [side]))) {
-    if (literal.op !== "value" || allowed.includes(String(literal.args))) continue;
-    throw new ConditionError(
-      source,
-      literal.start,
-      `${attribute} is never "${literal.args}". It is one of ${allowed.join(", ")}`,
-    );
+    const instead = literal.op === "value" && correction(attribute, String(literal.args), choices[attribute]);
+    if (instead) throw new ConditionError(source, literal.start, `${attribute} is never "${literal.args}". ${instead}`);
   }
+}
+
+/** An attribute is missing only when it is not known. A rule has to throw then, and `has` would let it pass. */
+function checkPresence(source: string, node: ASTNode): void {
+  const attribute = node.op === "call" && node.args[0] === "has" && node.args[1].map(attributeOf).find(Boolean);
+  if (!attribute || !Object.keys(VARIABLES).some((name) => attribute.startsWith(`${name}.`))) return;
+  throw new ConditionError(source, node.start, `every call has ${attribute}. Use has() on the fields of action.args`);
 }
 
 /** Parses and type-checks a CEL condition. Tool names in it are checked too, if `tools` is given. */
@@ -124,7 +133,10 @@ export function compileCondition(source: string, tools?: readonly string[]): Con
   if (type !== "bool" && type !== "dyn") throw new ConditionError(source, 0, `it gives a ${type}, not true or false`);
   const evaluate = cel.parse(source);
   const nodes = [...nodesOf(evaluate.ast)];
-  for (const node of nodes) checkChoices(source, node, { ...CHOICES, "action.tool": tools });
+  for (const node of nodes) {
+    checkChoices(source, node, { ...CHOICES, "action.tool": tools });
+    checkPresence(source, node);
+  }
   return {
     reads: new Set(nodes.flatMap((node) => attributeOf(node) ?? [])),
     holds(variables) {

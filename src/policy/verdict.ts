@@ -5,7 +5,7 @@ import { atLeast, EFFECTS, type Effect } from "../tool/risk.ts";
 /** What a rule or an outside engine can ask for. Anything else is an obligation that the guard can't fulfil. */
 export const ruling = z.strictObject({
   effect: z.string().trim().toUpperCase().pipe(z.enum(EFFECTS)),
-  /** Told to the caller when it refuses: the reason, and when or how the call would be allowed. */
+  /** Told when it refuses or asks for approval: the reason, and when or how the call would be allowed. */
   message: z.string().max(500).optional(),
   /** The most targets that one call may act on. */
   maxRecords: z.int().nonnegative().optional(),
@@ -28,6 +28,7 @@ export interface Quota {
   counter: string;
   calls: number;
   minutes: number;
+  message?: string;
 }
 
 export interface Verdict {
@@ -37,6 +38,8 @@ export interface Verdict {
   message?: string;
   maxRecords: number;
   maxCost: number;
+  /** The message of the ruling that set each of those two limits. */
+  limitMessages?: { RECORDS?: string; COST?: string };
   quotas: readonly Quota[];
   grantMinutes: number;
   grantUses: number;
@@ -62,12 +65,20 @@ export function hasLimits(by: Ruling): boolean {
 export function tighten(verdict: Verdict, reason: string, by: Ruling): Verdict {
   const effect = by.effect === "ALLOW" && hasLimits(by) ? "ALLOW_WITH_LIMITS" : by.effect;
   const counted = !by.quota || verdict.quotas.some(({ counter }) => counter === reason);
+  const limitMessages = {
+    RECORDS: (by.maxRecords ?? UNLIMITED) < verdict.maxRecords ? by.message : verdict.limitMessages?.RECORDS,
+    COST: (by.maxCost ?? UNLIMITED) < verdict.maxCost ? by.message : verdict.limitMessages?.COST,
+  };
   return {
     ...verdict,
+    limitMessages,
     ...(!atLeast(EFFECTS, verdict.effect, effect) && { effect, reason, message: by.message }),
     maxRecords: Math.min(verdict.maxRecords, by.maxRecords ?? UNLIMITED),
     maxCost: Math.min(verdict.maxCost, by.maxCost ?? UNLIMITED),
-    quotas: by.quota && !counted ? [...verdict.quotas, { ...by.quota, counter: reason }] : verdict.quotas,
+    quotas:
+      by.quota && !counted
+        ? [...verdict.quotas, { ...by.quota, counter: reason, message: by.message }]
+        : verdict.quotas,
     grantMinutes: Math.min(verdict.grantMinutes, by.grantMinutes ?? UNLIMITED),
     grantUses: Math.min(verdict.grantUses, by.grantUses ?? UNLIMITED),
     mask: by.mask ? [...verdict.mask, ...by.mask] : verdict.mask,

@@ -1,6 +1,7 @@
 import { and, eq } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
 import type { Connection } from "../tool/define-tool.ts";
+import { plainHost } from "../tool/text.ts";
 import { type ChangeEvent, recordChange } from "./change.ts";
 import { controls } from "./schema.ts";
 
@@ -44,6 +45,10 @@ export async function setControl(
   await recordChange(db, { tenantId, userId, actorType: "human", type: "control.changed", ...event }, change);
 }
 
+function comparable(scope: Stop["scope"], subject: string): string {
+  return scope === "client" ? plainHost(subject) : subject;
+}
+
 export function setStop(db: D1Database, by: Changer, stop: Stop, on: boolean): Promise<void> {
   const subject = stop.scope === "all" ? "" : stop.subject;
   const covered = {
@@ -53,7 +58,13 @@ export function setStop(db: D1Database, by: Changer, stop: Stop, on: boolean): P
     connection: { connectionId: subject },
   };
   const event = { ...covered[stop.scope], outcome: on ? "STOPPED" : "RESUMED", reason: "EMERGENCY_STOP" };
-  return setControl(db, by, { kind: `stop:${stop.scope}`, subject }, on ? "" : undefined, event);
+  return setControl(
+    db,
+    by,
+    { kind: `stop:${stop.scope}`, subject: comparable(stop.scope, subject) },
+    on ? "" : undefined,
+    event,
+  );
 }
 
 export function stopsIn(rows: readonly ControlKey[]): Stop[] {
@@ -66,5 +77,8 @@ export function stopsIn(rows: readonly ControlKey[]): Stop[] {
 
 export function isStopped(rows: readonly ControlKey[], connection: Connection, tool: string): boolean {
   const subjects = { tool: [tool], client: [connection.clientId, connection.clientHost], connection: [connection.id] };
-  return stopsIn(rows).some((stop) => stop.scope === "all" || subjects[stop.scope].includes(stop.subject));
+  return stopsIn(rows).some(
+    (stop) =>
+      stop.scope === "all" || subjects[stop.scope].some((name) => comparable(stop.scope, name) === stop.subject),
+  );
 }

@@ -9,3 +9,11 @@ export function reveal(text: string): string {
 export function quote(text: string, maxLength = 300): string {
   return reveal(JSON.stringify(text.length > maxLength ? `${text.slice(0, maxLength)}…` : text));
 }
+
+/** A host as it is compared, however it was typed or pasted. */
+export function plainHost(text: string): string {
+  return text
+    .trim()
+    .toLowerCase()
+    .replace(/^https?:\/\/|\/+$/g, "");
+}

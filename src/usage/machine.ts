@@ -1,6 +1,6 @@
 import type { AuditEvent, EventFacts } from "../audit/event.ts";
 import type { Machine, Step } from "../audit/machine.ts";
-import { HOUR, LIMITS, MINUTE } from "../tool/limits.ts";
+import { DAY, HOUR, LIMITS, MINUTE } from "../tool/limits.ts";
 import { type Reservation, reserve } from "./reserve.ts";
 import {
   heldRejection,
@@ -30,6 +30,8 @@ export type UsageReply = UsageRefusal | { standingGrantId: string } | undefined;
 
 const REJECTION_HOLD = 10 * MINUTE;
 const DATA_FLOW_MEMORY = HOUR;
+/** Longer than work can stay queued, which is a day for each of its five attempts. */
+const REVOKED_MEMORY = 6 * DAY;
 
 function standingEvent(facts: EventFacts, grantId: string, now: number, outcome: "GRANTED" | "REVOKED"): AuditEvent {
   const type = outcome === "GRANTED" ? "standing.granted" : "standing.revoked";
@@ -94,8 +96,10 @@ function change(usage: Usage, command: UsageCommand, now: number): Partial<Step<
         ({ id, connectionId, revoked }) => !revoked && [id, connectionId].includes(command.id),
       );
       if (ended.length === 0) return {};
-      // A revoked grant stays until it would have ended, so that a repeated `stand` can't bring it back.
-      const standing = usage.standing.map((grant) => (ended.includes(grant) ? { ...grant, revoked: true } : grant));
+      // It stays, so that a repeated `stand` can't bring it back, and work that was queued under it finds it revoked.
+      const standing = usage.standing.map((grant) =>
+        ended.includes(grant) ? { ...grant, revoked: true, until: grant.until + REVOKED_MEMORY } : grant,
+      );
       return {
         state: { ...usage, standing },
         events: ended.map(({ facts, id }) => standingEvent(facts, id, now, "REVOKED")),

@@ -5,11 +5,13 @@ export interface Reservation {
   operationId: string;
   requestHash: string;
   cost: number;
-  quotas: readonly { counter: string; calls: number; minutes: number }[];
+  quotas: readonly { counter: string; calls: number; minutes: number; message?: string }[];
   /** Counts it as one of the agents' writes. */
   allowance?: { writes: number; cost: number; minutes: number };
-  /** What lets it run. Only `allowance` is held back by the allowance, and only `approval` overrides a rejection. */
-  under: "allowance" | "approval" | "waiver" | StandingScope;
+  /** What lets it run. Only `approval` overrides a rejection. */
+  under: "policy" | "approval" | StandingScope;
+  /** The decision took it to be within the allowance, so it is held back if it is not. */
+  withinAllowance: boolean;
 }
 
 const ALLOWANCE = "allowance";
@@ -20,7 +22,7 @@ const SLACK = 1e-9;
 /** Counts an operation against everything that limits it, or against nothing. It is counted once, however often it asks. */
 export function reserve(
   usage: Usage,
-  { operationId, requestHash, cost, quotas, allowance, under }: Reservation,
+  { operationId, requestHash, cost, quotas, allowance, under, withinAllowance }: Reservation,
   now: number,
 ): { state?: Usage; reply?: UsageRefusal | { standingGrantId: string } } {
   const held = under !== "approval" && heldRejection(usage, requestHash);
@@ -39,21 +41,21 @@ export function reserve(
     if (!counted(counter)) added.push({ operationId, requestHash, counter, cost, until });
   };
 
-  for (const { counter, calls, minutes } of quotas) {
+  for (const { counter, calls, minutes, message } of quotas) {
     if (!fits(counter, calls))
       return {
         reply: {
           why: "QUOTA",
           calls,
           minutes,
+          message,
           freeAt: calls > 0 ? byCounter.get(counter)?.at(-calls)?.until : undefined,
         },
       };
     count(counter, now + minutes * MINUTE);
   }
   if (allowance) {
-    if (under === "allowance" && !fits(ALLOWANCE, allowance.writes, allowance.cost))
-      return { reply: { why: "ALLOWANCE" } };
+    if (withinAllowance && !fits(ALLOWANCE, allowance.writes, allowance.cost)) return { reply: { why: "ALLOWANCE" } };
     count(ALLOWANCE, now + allowance.minutes * MINUTE);
   }
   let standingGrantId: string | undefined;

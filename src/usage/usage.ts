@@ -64,7 +64,7 @@ export interface Usage {
 
 export type UsageRefusal =
   | { why: "REJECTED"; rejection: Rejection }
-  | { why: "QUOTA"; calls: number; minutes: number; freeAt?: number }
+  | { why: "QUOTA"; calls: number; minutes: number; message?: string; freeAt?: number }
   | { why: "ALLOWANCE" | "NO_STANDING_GRANT" | "OPEN_REQUESTS" };
 
 export function usageAt(usage: Usage | undefined, now: number): Usage {

@@ -121,7 +121,7 @@ export function headlineOf(state: RequestState): string {
 
 export function ApprovalPage(props: Props): JSX.Element {
   const { c, grant, state, workspace, warnings, counts } = props;
-  const { connection, preview, tool, shownArguments } = grant.request;
+  const { connection, preview, tool, shownArguments, why } = grant.request;
   const cost = c.env.guard.config.registry.get(tool)?.tool.cost;
   const pending = state.is === "pending";
   return (
@@ -147,6 +147,11 @@ export function ApprovalPage(props: Props): JSX.Element {
           <BatchFacts request={grant.request} open={pending && c.req.query("list") === undefined} />
           <PreviewFacts preview={preview} />
           {cost ? <Fact label="Cost">{cost === 1 ? "1 unit" : `${cost} units`}</Fact> : null}
+          {why && (
+            <Fact label="Why you are asked">
+              <Text>{why}</Text>
+            </Fact>
+          )}
           <Fact label="Workspace">
             <Text>{workspace}</Text>
           </Fact>

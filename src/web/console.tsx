@@ -137,11 +137,12 @@ export const consolePages = new Hono<Web>()
     const { session } = c.var;
     const { shadowUpTo } = c.env.guard.config.policy.settings;
     const usage = await usageOf(c).look();
-    const [owner, grants, rows, stops] = await Promise.all([
+    const [owner, grants, rows, stops, shadowRules] = await Promise.all([
       isOwner(c),
       pendingRequests(c, usage),
       connectionsOf(db, session),
       controlsOf(c).stops(),
+      controlsOf(c).shadowRules(),
     ]);
     if (owner === undefined)
       return notice(pageOptions(c, "No access", 403), "This account is not a member of the workspace.");
@@ -153,6 +154,9 @@ export const consolePages = new Hono<Web>()
             Shadow mode is on. Agents' calls of class {shadowUpTo} or lower run without approval, whatever policy says.
             The log records what it said.
           </p>
+        )}
+        {owner && shadowRules.length > 0 && (
+          <p class="note">These rules are in shadow, so they are logged and not enforced: {shadowRules.join(", ")}.</p>
         )}
         <Pending grants={grants} />
         <Standing c={c} usage={usage} />
