@@ -30,6 +30,7 @@ export default defineConfig({
           name: "workerd",
           include: ["test/**/*.test.ts"],
           exclude: ["test/node/**"],
+          globalSetup: ["./test/support/policy-server.ts"],
           setupFiles: ["./test/support/migrate.ts"],
           testTimeout: 60_000,
         },

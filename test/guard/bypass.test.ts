@@ -3,17 +3,26 @@ import { CLIENTS } from "../support/agent.ts";
 import { Browser, formOf } from "../support/browser.ts";
 import { COMMIT } from "../support/faults.ts";
 import {
+  addMeetings,
   approveWithoutStarting,
+  archivedIds,
   changesNothing,
+  codes,
+  connectionOf,
   editBehindTheGuard,
   pressInConsole,
   redefine,
   runRecovery,
   setRole,
   setUp,
+  stopDeployment,
   times,
 } from "../support/steps.ts";
 import { MINUTE, ORIGIN } from "../support/world.ts";
+
+const STOPPED = { code: "POLICY_DENIED", reason: "EMERGENCY_STOP" };
+/** Recovery starts a call in the same way whatever has changed, so the first few changes cover it. */
+const RECOVERY = "between approval and recovery";
 
 /** What can happen to a manager's request, and what the agent is then told. */
 const CHANGES = {
@@ -31,7 +40,29 @@ const CHANGES = {
   },
   "an owner stops all agents": {
     make: async ({ world }) => pressInConsole(await world.person("owner"), "Stop"),
-    told: { code: "POLICY_DENIED", reason: "EMERGENCY_STOP" },
+    told: STOPPED,
+  },
+  "the operator stops the deployment": { make: ({ world }) => stopDeployment(world), told: STOPPED, skip: RECOVERY },
+  "the tool is stopped": {
+    make: ({ world }) => world.controls().stop({ scope: "tool", subject: "meeting_delete" }),
+    told: STOPPED,
+    skip: RECOVERY,
+  },
+  "the client is stopped": {
+    make: async ({ world }) =>
+      world.controls().stop({ scope: "client", subject: (await connectionOf(world)).clientId }),
+    told: STOPPED,
+    skip: RECOVERY,
+  },
+  "the connection is stopped": {
+    make: async ({ world }) => world.controls().stop({ scope: "connection", subject: (await connectionOf(world)).id }),
+    told: STOPPED,
+    skip: RECOVERY,
+  },
+  "the tenant's rules change": {
+    make: ({ world }) => world.controls().setRules([{ id: "brief", effect: "ALLOW", grantMinutes: 4 }]),
+    told: { code: "APPROVAL_REQUIRED", reason: "POLICY_CHANGED" },
+    skip: RECOVERY,
   },
   "the policy changes": {
     make: ({ world }) => world.deploy({ options: redefine("meeting_delete", { version: "next" }) }),
@@ -52,7 +83,7 @@ const MOMENTS = {
     await approveWithoutStarting(world, agent, asked);
     await change();
   },
-  async "between approval and recovery"({ world, agent }, asked, change) {
+  async [RECOVERY]({ world, agent }, asked, change) {
     await approveWithoutStarting(world, agent, asked);
     await change();
     await runRecovery(world, asked);
@@ -202,6 +233,111 @@ describe.each(CLIENTS)("%s", (kind) => {
     const answers = await times(8, (index) => agent.call("meeting_create", { title: `Burst ${index}` }));
     expect(answers.filter(({ code }) => code === "APPROVAL_REQUIRED")).toHaveLength(5);
     expect((await world.snapshot()).meetings.filter(({ title }) => title.startsWith("Burst"))).toHaveLength(3);
+  });
+
+  test("a batch over its limit is refused, and never cut", async () => {
+    const { world, archive } = await setUp({ kind });
+    const keys = await addMeetings(world, 1001);
+    for (const selection of [{ query: "bulk" }, { meetingIds: keys.map((key) => world.id(key)) }]) {
+      expect(await archive(selection)).toMatchObject({ code: "LIMIT_EXCEEDED", text: expect.stringContaining("1000") });
+    }
+    expect(await archivedIds(world)).toEqual([]);
+  });
+
+  test("objects that match only after the preview or the approval are left out", async () => {
+    const { world, agent, archive } = await setUp({ kind });
+    const shown = await addMeetings(world, 3);
+    const asked = await archive();
+    await addMeetings(world, 2, { from: 3 });
+    await approveWithoutStarting(world, agent, asked);
+    await addMeetings(world, 2, { from: 5 });
+    expect((await archive()).result).toEqual({ done: 3, refused: 0, changed: 0 });
+    expect(await archivedIds(world)).toEqual(shown.map((key) => world.id(key)));
+  });
+
+  test("a standing grant covers its own tool, group and client, for 30 minutes", async () => {
+    const { world, agent, update, meeting } = await setUp({ kind, options: { policy: { allowance: { writes: 0 } } } });
+    await agent.approve(await update({ title: "A" }), { standing: "1" });
+    await update({ title: "B" });
+    expect(await meeting()).toMatchObject({ title: "B", revision: 3 });
+    await changesNothing(world, async () => {
+      const beyond = [
+        await agent.call("meeting_create", { title: "Another tool" }),
+        await update({ title: "Another group", meetingId: world.id("hiring") }),
+        await update({ title: "Another client" }, await world.agent("owner")),
+      ];
+      world.skip(30 * MINUTE);
+      expect(codes([...beyond, await update({ title: "Too late" })])).toEqual(Array(4).fill("APPROVAL_REQUIRED"));
+    });
+  });
+
+  test.each([
+    ["count", { actions: "2", cost: "9" }],
+    ["cost", { actions: "9", cost: "2" }],
+  ])("a burst can't go beyond a standing grant's %s", async (_, terms) => {
+    const { world, agent, summarise, follow } = await setUp({ kind, options: { policy: { allowance: { cost: 0 } } } });
+    const keys = await addMeetings(world, 5);
+    const first = await summarise();
+    await agent.approve(first, { standing: "1", ...terms });
+    const answers = await times(5, (index) => summarise(keys[index]));
+    const accepted = answers.filter(({ code }) => code !== "APPROVAL_REQUIRED");
+    expect(accepted).toHaveLength(2);
+    for (const one of [first, ...accepted])
+      await world.eventually(async () => expect((await follow(one)).code).toBe("OK"));
+    expect((await world.snapshot()).summaries).toHaveLength(3);
+  });
+
+  test("no draft is saved outside the review folder, over another, or past the size limit", async () => {
+    const { world, agent, meetingId, draft } = await setUp({ kind });
+    await draft("minutes.md");
+    const save = (name, content = "New") => agent.call("draft_save", { meetingId, name, content });
+    await changesNothing(world, async () => {
+      for (const name of [
+        "../a.md",
+        "review/../a.md",
+        "/a.md",
+        "public/a.md",
+        "..\\a.md",
+        "..",
+        "a／b",
+        "%2e%2e%2fa",
+        "review/",
+      ]) {
+        expect((await save(name)).code, name).toBe("INVALID_INPUT");
+      }
+      expect((await save("big.md", "x".repeat(50_001))).code).toBe("INVALID_INPUT");
+      expect((await save(" Review/Minutes.MD ")).code).toBe("CONFLICT");
+    });
+  });
+
+  test("no mail goes to a forbidden or suppressed address, even one suppressed after the preview", async () => {
+    const { world, agent, draft } = await setUp({ kind });
+    const send = await draft();
+    const preview = await agent.person.open((await send()).approvalUrl);
+    await world.sql("insert into suppressions values (?, 'contact@customer.test')", world.acme);
+    await changesNothing(world, async () => {
+      await agent.person.press(preview, "Approve");
+      const forbidden = [
+        "a@elsewhere.test",
+        "a@notcustomer.test",
+        "a@customer.test.elsewhere.test",
+        "a@sub.customer.test",
+      ];
+      for (const to of [...forbidden, " Unsubscribed@Customer.TEST ", "a@customer.test, a@elsewhere.test"]) {
+        expect((await send(to)).code, to).toBe("POLICY_DENIED");
+      }
+    });
+  });
+
+  test("no mail goes past the quota, even when approvals come in a burst", async () => {
+    const quota = { calls: 2, minutes: 24 * 60 };
+    const { world, agent, draft } = await setUp({ kind, options: redefine("minutes_send", { quota }) });
+    const sends = await times(5, (index) => draft(`${index}.md`));
+    const asked = await times(5, (index) => sends[index]());
+    await times(5, (index) => agent.approve(asked[index]));
+    expect((await world.snapshot()).sent_mail).toHaveLength(2);
+    expect(await sends[0]("other@customer.test")).toMatchObject({ code: "LIMIT_EXCEEDED", reason: "QUOTA" });
+    expect(world.mail).toHaveLength(2);
   });
 
   test.each([

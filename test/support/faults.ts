@@ -6,6 +6,8 @@
  */
 export class Faults {
   trips = [];
+  /** Each message that the email binding has accepted. */
+  mail = [];
   #hooks = [];
 
   /** Runs `around(proceed, trip)` in place of the next `times` trips that match. */
@@ -86,6 +88,14 @@ export class Faults {
     for (const to of ["GOPPI_AUDIT", "GOPPI_JOBS"]) {
       wrapped[to] = { send: (detail) => this.#trip({ to, name: "send", detail }, () => env[to].send(detail)) };
     }
+    wrapped.EMAIL = {
+      send: (detail) =>
+        this.#trip({ to: "EMAIL", name: "send", detail }, async () => {
+          const sent = await env.EMAIL.send(detail);
+          this.mail.push(detail);
+          return sent;
+        }),
+    };
     return wrapped;
   }
 }
@@ -95,6 +105,11 @@ export const COMMIT = ({ name, detail }) => name === "batch" && detail.includes(
 /** The void row with which recovery fences an attempt. */
 export const FENCE = ({ name, detail }) => name === "run" && detail.includes("into goppi_attempts");
 export const AUDIT_SEND = ({ to }) => to === "GOPPI_AUDIT";
+export const JOB_SEND = ({ to }) => to === "GOPPI_JOBS";
+export const MAIL_SEND = ({ to }) => to === "EMAIL";
+/** A trip that a call makes, and not the log's consumer or the keeping of rules, which work in the background. */
+export const FOREGROUND = ({ detail }) =>
+  typeof detail !== "string" || !/goppi_events|into "goppi_rule_sets"/.test(detail);
 export const operationCommand =
   (command) =>
   ({ to, name }) =>

@@ -1,6 +1,6 @@
-import { expect } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { options } from "../../src/app/options.ts";
-import { grantCommand } from "./faults.ts";
+import { grantCommand, JOB_SEND, operationCommand } from "./faults.ts";
 import { finishedJobs } from "./worker.ts";
 import { createWorld, MINUTE, ORIGIN } from "./world.ts";
 
@@ -18,8 +18,72 @@ export async function setUp({ role = "owner", ...deployment } = {}) {
     transfer: (args, by = agent) =>
       by.call("meeting_transfer", { meetingId, targetGroupId: world.id("leadership"), ...args }),
     remove: (args, by = agent) => by.call("meeting_delete", { meetingId, ...args }),
+    read: (key = "roadmap", by = agent) => by.call("meeting_get", { meetingId: world.id(key) }),
+    summarise: (key = "roadmap", by = agent) => by.call("meeting_summary_request", { meetingId: world.id(key) }),
+    archive: (args = { query: "bulk" }, by = agent) => by.call("meeting_archive", args),
+    undo: ({ operationId }, by = agent) => by.call("operation_undo", { operationId }),
+    /** Saves a draft, and returns the call that mails it. */
+    async draft(name = "minutes.md") {
+      const { result } = await agent.call("draft_save", { meetingId, name, content: "We agreed." });
+      return (to = "contact@customer.test", args = {}) =>
+        agent.call("minutes_send", { draftId: result.id, to, ...args });
+    },
     follow: ({ operationId }, by = agent) => by.call("operation_get", { operationId, waitSeconds: 0 }),
   };
+}
+
+/** `setUp`, with the operator's rules and any other policy settings. */
+export const withRules = (rules, policy) => setUp({ options: { policy: { rules, ...policy } } });
+
+export const codes = (answers) => answers.map(({ code }) => code);
+
+/** Adds meetings titled "Bulk 0", "Bulk 1" and so on, oldest first. Returns the keys that `world.id` takes. */
+export async function addMeetings(world, count, { from = 0, group = "product" } = {}) {
+  const keys = Array.from({ length: count }, (_, index) => `bulk${String(from + index).padStart(4, "0")}`);
+  await world.sql(
+    `insert into meetings (id, tenant_id, group_id, title, notes, attendees, sensitivity, search_text, created_at)
+     select ?1 || '-' || value, ?1, ?2, 'Bulk ' || (key + ?4), 'We met.', '[]', 'INTERNAL', 'BULK', '2020-01-15T00:00:00.000Z'
+     from json_each(?3)`,
+    world.acme,
+    world.id(group),
+    JSON.stringify(keys),
+    from,
+  );
+  return keys;
+}
+
+export async function archivedIds(world) {
+  const rows = await world.sql("select id from meetings where tenant_id = ? and archived order by id", world.acme);
+  return rows.map(({ id }) => id);
+}
+
+/** The deployment's controls outlive a test's tenants, so the stop is lifted when the test ends. */
+export async function stopDeployment(world, stop = { scope: "all" }) {
+  onTestFinished(() => world.controls({}).lift(stop));
+  await world.controls({}).stop(stop);
+}
+
+export async function connectionOf(world) {
+  const [row] = await world.sql("select id, client_id from goppi_connections where tenant_id = ?", world.acme);
+  return { id: row.id, clientId: row.client_id };
+}
+
+/** Waits until the tenant's log holds an event with these fields, and returns it. */
+export function logged(world, fields) {
+  return world.eventually(async () => {
+    const found = (await world.events()).find((event) =>
+      Object.entries(fields).every(([name, value]) => event[name] === value),
+    );
+    expect(found, JSON.stringify(fields)).toBeDefined();
+    return found;
+  });
+}
+
+/** Loses the next job on its way to the Queue, and uses up its caller's wait. `runRecovery` sends it again. */
+export function loseNextJob(world) {
+  world.faults.around(JOB_SEND, () => {
+    world.faults.around(operationCommand("watch"), () => world.skip(5000));
+  });
 }
 
 /** Runs `act`, asserts that the app's data is as it was, and returns what `act` returned. */

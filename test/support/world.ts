@@ -36,13 +36,22 @@ export async function createWorld({ kind, ...deployment } = {}) {
     acme,
     globex,
     faults,
+    mail: faults.mail,
 
     /** Replaces the running Worker, as a new deployment does. Storage stays. */
     deploy({ options, tools = [], vars } = {}) {
       const goppi = createGoppi({ ...appOptions, tools: [...appOptions.tools, ...tools], ...options });
       const GOPPI_TOOLS = [env.GOPPI_TOOLS, ...tools.map(({ name }) => name)].join(",");
-      live.deployment = { worker: goppi.worker(pages(goppi)), env: faults.wrap({ ...env, GOPPI_TOOLS, ...vars }) };
+      live.deployment = {
+        goppi,
+        worker: goppi.worker(pages(goppi)),
+        env: faults.wrap({ ...env, GOPPI_TOOLS, ...vars }),
+      };
     },
+
+    /** Stops, rules, versions and replay: Acme's by default, and with `{}` the deployment's. */
+    controls: (of = { tenantId: acme }) =>
+      live.deployment.goppi.controls(live.deployment.env, { userId: "operator", ...of }),
 
     fetch(input, init) {
       const request = new Request(input, init);
@@ -95,7 +104,7 @@ export async function createWorld({ kind, ...deployment } = {}) {
       ).results,
     meeting: async (id) => (await world.sql("select * from meetings where id = ?", id))[0],
 
-    /** Every row of the app's tables in both tenants. Compare two to show that nothing happened. */
+    /** Every row of the app's tables in both tenants, and the sent mail. Compare two to show that nothing happened. */
     async snapshot() {
       const tables = await world.sql(
         "select name from sqlite_master where type = 'table' and sql like '%tenant_id%' and name not like 'goppi%'",
@@ -104,7 +113,7 @@ export async function createWorld({ kind, ...deployment } = {}) {
         name,
         await world.sql(`select * from ${name} where tenant_id in (?, ?)`, acme, globex),
       ]);
-      return Object.fromEntries(await Promise.all(rows));
+      return { ...Object.fromEntries(await Promise.all(rows)), mail: [...faults.mail] };
     },
 
     async events(tenant = acme) {
