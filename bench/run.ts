@@ -1,10 +1,11 @@
 import "../scripts/lib/offline.ts";
 import { parseArgs } from "node:util";
 import { measureThroughput } from "./http/throughput.ts";
+import { measurePolicy } from "./policy.ts";
 import { combine, type Measurement, printTables, type Report } from "./report.ts";
 
 /** They run one after another, so that none takes CPU from another. */
-const MEASUREMENTS: Measurement[] = [measureThroughput];
+const MEASUREMENTS: Measurement[] = [measurePolicy, measureThroughput];
 
 const flag = { type: "boolean", default: false } as const;
 const { quick, json } = parseArgs({ options: { quick: flag, json: flag } }).values;
