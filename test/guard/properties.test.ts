@@ -13,6 +13,46 @@ import { createWorld, MINUTE } from "../support/world.ts";
 const seed = 20_270_102;
 const oneOf = (values) => fc.constantFrom(...values);
 
+/** The longest chain of storage trips in which each began after the one before had ended. */
+async function sequentialTrips(world, act) {
+  let longest = 0;
+  const count = (proceed) => {
+    const position = longest + 1;
+    return proceed().finally(() => {
+      longest = Math.max(longest, position);
+    });
+  };
+  world.faults.around(FOREGROUND, count, Number.POSITIVE_INFINITY);
+  await act();
+  world.faults.clear();
+  return longest;
+}
+
+// It comes first, since alarms that other tests leave behind would add trips of their own.
+test("the guard adds one trip in sequence to a listing, two to a read and four to an unapproved write", async () => {
+  const { world, agent, read, update } = await setUp();
+  await world.controls().setRules([{ id: "depth", when: "subject.depth > 2", effect: "DENY" }]);
+  await read();
+  const succeeds = (call) => async () => expect((await call()).code).toBe("OK");
+  const [load, commit] = [1, 1];
+  expect(await sequentialTrips(world, () => agent.client.listTools())).toBeLessThanOrEqual(1);
+  for (const key of ["roadmap", "budget"])
+    expect(
+      await sequentialTrips(
+        world,
+        succeeds(() => read(key)),
+      ),
+    ).toBeLessThanOrEqual(load + 2);
+  for (const args of [{ title: "A" }, { title: "B", idempotencyKey: "key" }]) {
+    expect(
+      await sequentialTrips(
+        world,
+        succeeds(() => update(args)),
+      ),
+    ).toBeLessThanOrEqual(load + commit + 4);
+  }
+});
+
 test("adding a rule never loosens a decision", () => {
   const LOOSEST_FIRST = [
     "ALLOW",
@@ -220,43 +260,4 @@ test("no sequence of events gives an effect without a grant that covers it", asy
 
   await fc.assert(fc.asyncProperty(steps, play), { seed, numRuns: 20, endOnFailure: true });
   expect(effects).toBeGreaterThan(5);
-});
-
-/** The longest chain of storage trips in which each began after the one before had ended. */
-async function sequentialTrips(world, act) {
-  let longest = 0;
-  const count = (proceed) => {
-    const position = longest + 1;
-    return proceed().finally(() => {
-      longest = Math.max(longest, position);
-    });
-  };
-  world.faults.around(FOREGROUND, count, Number.POSITIVE_INFINITY);
-  await act();
-  world.faults.clear();
-  return longest;
-}
-
-test("the guard adds one trip in sequence to a listing, two to a read and four to an unapproved write", async () => {
-  const { world, agent, read, update } = await setUp();
-  await world.controls().setRules([{ id: "depth", when: "subject.depth > 2", effect: "DENY" }]);
-  await read();
-  const succeeds = (call) => async () => expect((await call()).code).toBe("OK");
-  const [load, commit] = [1, 1];
-  expect(await sequentialTrips(world, () => agent.client.listTools())).toBeLessThanOrEqual(1);
-  for (const key of ["roadmap", "budget"])
-    expect(
-      await sequentialTrips(
-        world,
-        succeeds(() => read(key)),
-      ),
-    ).toBeLessThanOrEqual(load + 2);
-  for (const args of [{ title: "A" }, { title: "B", idempotencyKey: "key" }]) {
-    expect(
-      await sequentialTrips(
-        world,
-        succeeds(() => update(args)),
-      ),
-    ).toBeLessThanOrEqual(load + commit + 4);
-  }
 });
