@@ -76,7 +76,7 @@ export class Controls {
     return version;
   }
 
-  /** Puts a kept version back in force. For the deployment, that lasts until different rules are deployed. */
+  /** Puts a kept version back in force. For the deployment, it stands in for the rules that are deployed now, whenever those are. */
   async rollBack(version: string): Promise<void> {
     await this.#guard.policies.keepDeployed();
     await this.#guard.policies.kept(this.#by.tenantId, version);

@@ -75,7 +75,10 @@ export async function decideOn(request: Request, subject: Subject, overAllowance
     console.error(`goppi: the condition of ${reason} threw on ${request.tool.name}, which denies.`);
   let { enforced } = verdicts;
   if (enforced.mask.some((path) => cannotMask(request, path)))
-    enforced = tighten(enforced, "UNFULFILLABLE_MASK", { effect: "DENY" });
+    enforced = tighten(enforced, "UNFULFILLABLE_MASK", {
+      effect: "DENY",
+      message: "Policy hides data that this tool's result can't leave out.",
+    });
   const readsAllowance = guard.config.policy.decide !== undefined || policy.reads.has("environment.overAllowance");
   const decision = { ...enforced, attributes, policyVersion: policy.version, readsAllowance };
   note(request, decision, enforced, enforced === verdicts.enforced ? verdicts.full : enforced);

@@ -27,7 +27,7 @@ export const operationCancel: Builtin = {
     if (!operation) return NOT_FOUND;
     joinTrace(call, operation);
     const cancelled =
-      "failure" in operation ||
+      operation.status === "cancelled" ||
       (await cancel(guard, caller.user, slot.key, operationId, CANCELLED, { ...facts, tool: operation.tool }));
     if (cancelled) return { code: "OK", result: { operationId, status: "cancelled" } };
     const message = "It has already started or ended, so it was not cancelled. Call operation_get for its state.";

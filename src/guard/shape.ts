@@ -3,14 +3,15 @@ import type { Success } from "../tool/outcome.ts";
 import type { Request } from "./call.ts";
 import type { Decision } from "./decision.ts";
 
-/** Masks a result on its way out, and notes how secret it is. A tool's own masks are for agents only. */
+/**
+ * Masks a result on its way to an agent, and notes how secret it is. A person sees their data as it is: an edit form
+ * that showed a mask would save it over the real text.
+ */
 export function shape({ call, tool }: Request, decision: Decision, success: Success): Success {
-  let { result } = success;
-  if (call.caller.connection) {
-    const { sensitivity } = decision.attributes.object;
-    if (tool.discloses !== false && (sensitivity === "CONFIDENTIAL" || sensitivity === "RESTRICTED"))
-      call.discloses = sensitivity;
-    result = mask(result, tool.mask ?? [], maskAddress);
+  if (!call.caller.connection) return success;
+  const { sensitivity } = decision.attributes.object;
+  if (tool.discloses !== false && (sensitivity === "CONFIDENTIAL" || sensitivity === "RESTRICTED")) {
+    call.discloses = sensitivity;
   }
-  return { ...success, result: mask(result, decision.mask, maskWhole) };
+  return { ...success, result: mask(mask(success.result, tool.mask ?? [], maskAddress), decision.mask, maskWhole) };
 }

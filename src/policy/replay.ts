@@ -37,6 +37,13 @@ export function decisionWord(verdict: Verdict, records: number, cost: number): s
   return verdict.effect !== "DENY" && exceededLimit(verdict, records, cost) ? "LIMIT_EXCEEDED" : verdict.effect;
 }
 
+/** The check at the time of use, a second attempt and a replay only repeat a decision that is in the log already. */
+function isFirstDecision({ type, outcome, replayed, attempt, grantId, standing }: AuditEvent): boolean {
+  const approved = grantId !== undefined && !standing;
+  if (type === "call") return !replayed && !(approved && outcome === "OK");
+  return type === "operation.started" && attempt === 1 && !approved;
+}
+
 function judge(event: AuditEvent, recorded: Recorded, tool: ToolTraits, policy: ToolPolicy): Judgement {
   const risk = higher(RISKS, effectiveRisk(tool, recorded, policy.settings), (recorded.undo && event.risk) || "READ");
   const { name, external = false, cost = 0 } = tool;
@@ -69,8 +76,8 @@ export async function replayDecisions(
   const report: ReplayReport = { decisions: 0, unchanged: 0, changed: [], unjudged: [], complete: true };
   const tallies = new Map<string, Tally>();
   for await (const event of events) {
-    const { attributes, type, replayed, traceId } = event;
-    if (!attributes || replayed || (type !== "call" && type !== "operation.started")) continue;
+    const { attributes, traceId } = event;
+    if (!attributes || !isFirstDecision(event)) continue;
     if (report.decisions === limit) return { ...report, complete: false };
     report.decisions++;
     const tool = attributes.undo ?? event.tool ?? "";

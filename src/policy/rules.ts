@@ -52,8 +52,12 @@ export interface RuleSet {
   rules: readonly CompiledRule[];
 }
 
-/** Whether masking this path would leave something showing: the output has it, and not only as a string. */
-export function cannotMask({ listing }: Entry, path: string): boolean {
+/**
+ * Whether masking this path would leave something showing: the output has it, and not only as a string. An export that
+ * lacks the field has packed its records into a file, where no mask reaches.
+ */
+export function cannotMask({ tool, listing }: Entry, path: string): boolean {
+  if (tool.exports && !hasStringAt(listing.outputSchema, path)) return true;
   const isLeaf = (type: unknown): boolean => type !== undefined && type !== "array" && type !== "null";
   return fieldsOf(listing.outputSchema).some(([at, { type }]) => at === path && isLeaf(type) && type !== "string");
 }

@@ -85,9 +85,9 @@ export function tighten(verdict: Verdict, reason: string, by: Ruling): Verdict {
   };
 }
 
-/** A person's own call needs no approval of theirs. Denials, limits and masks hold for them too. */
+/** Denials and limits hold for a person's own call too. Their own approval and masks are for agents. */
 export function forActor(actor: "agent" | "human", by: Ruling): Ruling {
-  return actor === "human" && needsGrant(by.effect) ? { ...by, effect: "ALLOW" } : by;
+  return actor === "human" ? { ...by, mask: undefined, effect: needsGrant(by.effect) ? "ALLOW" : by.effect } : by;
 }
 
 /** Which limit of a single call is exceeded, if any. */

@@ -153,6 +153,16 @@ describe("replay", () => {
     return scene;
   }
 
+  test("an approved call is one decision, though it is decided again when it starts", async () => {
+    const { world, agent, remove } = await setUp();
+    await agent.approve(await remove());
+    await world.eventually(async () => {
+      const types = (await world.events()).map(({ type }) => type);
+      expect(types).toEqual(expect.arrayContaining(["call", "operation.started"]));
+    });
+    expect((await world.controls().replay([])).decisions).toBe(1);
+  });
+
   test("it lists what a candidate would change, and puts nothing in force", async () => {
     const { world, read } = await history();
     expect(await world.controls().replay([])).toEqual({

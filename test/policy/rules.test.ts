@@ -235,6 +235,15 @@ describe("decisions and obligations", () => {
     expect((await world.snapshot()).meetings.filter(({ title }) => title.startsWith("Burst"))).toHaveLength(3);
   });
 
+  test("a mask spares the person's edit form, and denies an export that it can't reach into", async () => {
+    const { world, agent, meetingId } = await setUp();
+    await world.controls().setRules([{ id: "hide", effect: "ALLOW", mask: ["notes"] }]);
+    expect((await agent.person.open(`/meetings/${meetingId}`)).text).toContain("offline mode");
+    const exported = await agent.call("meeting_export", { groupId: world.id("product"), purpose: "A", format: "csv" });
+    expect(exported.code).toBe("POLICY_DENIED");
+    expect(exported.text).not.toContain("offline mode");
+  });
+
   test("a mask hides a field in results, in replays and in operation_get", async () => {
     const { world, read, update, follow } = await setUp();
     const first = await update({ title: "A" });
