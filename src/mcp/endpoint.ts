@@ -98,7 +98,7 @@ export function mcpEndpoint(options: EndpointOptions): Endpoint {
       return insufficientScope(ctx.auth, [...ctx.auth.scope, ...needed], insufficientScopeFailure(needed).message);
 
     return withAnyAccept(request, (accepted) => {
-      exchanges.set(accepted, { scene, caller, delegation, args });
+      exchanges.set(accepted, { scene, caller, delegation, toolName: call?.name, args });
       return handler.fetch(accepted, { parsedBody: body });
     });
   }

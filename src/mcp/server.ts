@@ -1,7 +1,9 @@
-import { type Implementation, type ListToolsResult, Server } from "@modelcontextprotocol/server";
-import type { Scene } from "../guard/call.ts";
+import { type Implementation, type ListToolsResult, McpServer, Server } from "@modelcontextprotocol/server";
+import { RUN_BY_THE_GUARD, type Scene } from "../guard/call.ts";
 import type { Caller } from "../tenant/entitlement.ts";
 import type { Delegation } from "../tool/define-tool.ts";
+import { fieldsOf } from "../tool/json-schema.ts";
+import type { Entry } from "../tool/registry.ts";
 import { answerCall } from "./elicitation.ts";
 
 /** One authenticated HTTP request. */
@@ -10,6 +12,7 @@ export interface Exchange {
   caller: Caller;
   /** From the token. */
   delegation?: Delegation;
+  toolName?: string;
   /** A tool call's arguments exactly as they were sent. The SDK's copy can lack a key. */
   args: unknown;
 }
@@ -35,13 +38,35 @@ function chainOf(vouched: Delegation | undefined, declared: unknown): unknown {
   return depth > vouched.depth ? { ...vouched, depth } : vouched;
 }
 
+const mirroring = new WeakMap<Entry, boolean>();
+
+/** Whether the tool asks clients to copy an argument into a header. */
+function mirrorsArguments(entry: Entry): boolean {
+  const mirrors =
+    mirroring.get(entry) ?? fieldsOf(entry.listing.inputSchema).some(([, field]) => "x-mcp-header" in field);
+  mirroring.set(entry, mirrors);
+  return mirrors;
+}
+
 /**
  * The SDK wants a server per request. This is its low-level one, with a precomputed list: `McpServer` registers each
  * tool anew, and rejects bad arguments before the guard could audit them.
  */
-export function mcpServer(info: Implementation, { scene, caller, delegation, args }: Exchange): Server {
+export function mcpServer(info: Implementation, exchange: Exchange): Server | McpServer {
+  const { guard } = exchange.scene;
+  const entry = guard.config.registry.get(exchange.toolName ?? "");
+  if (!entry || !mirrorsArguments(entry) || !guard.openToAgents(entry, Date.now())) {
+    return withHandlers(new Server(info, OPTIONS), exchange);
+  }
+  // The SDK compares `Mcp-Param-*` headers with the arguments only for a tool that an `McpServer` has registered.
+  const checking = new McpServer(info, OPTIONS);
+  checking.registerTool(entry.tool.name, { inputSchema: entry.tool.input }, RUN_BY_THE_GUARD.execute);
+  withHandlers(checking.server, exchange);
+  return checking;
+}
+
+function withHandlers(server: Server, { scene, caller, delegation, args }: Exchange): Server {
   const { guard } = scene;
-  const server = new Server(info, OPTIONS);
   server.setRequestHandler("tools/list", () => {
     const now = Date.now();
     const open = [...guard.config.registry.values()].filter((entry) => guard.openToAgents(entry, now));

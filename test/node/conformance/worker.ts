@@ -22,6 +22,7 @@ const fixture = (name, definition = {}) =>
 const tools = [
   fixture("test_simple_text"),
   fixture("test_logging_tool"),
+  fixture("test_input_required_result_elicitation"),
   fixture("test_streaming_elicitation"),
   fixture("test_error_handling", {
     execute() {

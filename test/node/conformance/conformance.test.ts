@@ -1,0 +1,131 @@
+import { once } from "node:events";
+import { globSync, readFileSync } from "node:fs";
+import { request } from "node:http";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { ROOT } from "../../../scripts/lib/project.ts";
+import { serve } from "../../../scripts/lib/server/serve.ts";
+import { connectAgent } from "../../support/agent.ts";
+import { Browser } from "../../support/browser.ts";
+import { listen, run, share, temporaryDirectory } from "../support/script.ts";
+
+const CONFORMANCE = join(ROOT, "node_modules/@modelcontextprotocol/conformance/dist/index.js");
+const FIXTURES = `test_simple_text, test_error_handling, test_custom_headers, test_logging_tool,
+  test_streaming_elicitation, test_input_required_result_elicitation`;
+
+const BOTH = ["dns-rebinding-protection", "tools-call-error", "tools-call-simple-text", "tools-list"];
+const PASSING = {
+  "2025-11-25": [...BOTH, "ping", "server-initialize"],
+  "2026-07-28": [
+    ...BOTH,
+    "caching",
+    "http-custom-header-server-validation",
+    "http-header-validation",
+    "input-required-result-ignore-extra-params",
+    "input-required-result-unsupported-methods",
+    "server-sse-multiple-streams",
+    "server-stateless",
+  ],
+};
+
+/** Every other scenario must match one of these. docs/clients.md has the same list. */
+const NOT_APPLICABLE = {
+  "goppi serves tools only": /^(resources|prompts|completion|logging)-|^sep-2164-/,
+  "a result is JSON, so that it can be checked and masked":
+    /^tools-call-(image|audio|embedded-resource|mixed-content)$/,
+  "a tool has no line to the client": /^tools-call-(with-logging|with-progress|sampling|elicitation)$|^elicitation-/,
+  "goppi asks only to open a URL, which this client can't": /^input-required-result-/,
+  "there are no sessions to end or resume": /^server-(session-lifecycle|sse-polling|sse-multiple-streams)$/,
+  "schemas are inlined on purpose": /^json-schema-2020-12$/,
+};
+
+/** Checks within passing scenarios that need prompts, resources, or a tool that demands sampling. */
+const CHECKS_NOT_APPLICABLE =
+  /^sep-2549-(prompts|resources)-|^sep-2575-(server-rejects-undeclared-capability|missing-capability-http-400)$/;
+
+const fixture = share(async (cleanUp) => {
+  const main = join(import.meta.dirname, "worker.ts");
+  const server = await serve({
+    port: 0,
+    persistTo: temporaryDirectory(cleanUp),
+    main,
+    vars: { GOPPI_TOOLS: FIXTURES },
+  });
+  cleanUp(server.stop);
+  // The suite can't sign in, so this proxy adds a token that a real consent gave. It changes nothing else.
+  const added = {};
+  const port = await listen((incoming, response) => {
+    const { url: path, method } = incoming;
+    const headers = { ...incoming.headers, ...(path === "/mcp" && added) };
+    const target = { host: "127.0.0.1", port: new URL(server.origin).port, path, method, headers };
+    const outgoing = request(target, (answer) => answer.pipe(response.writeHead(answer.statusCode, answer.headers)));
+    incoming.pipe(outgoing.on("error", () => response.destroy()));
+    response.on("close", () => response.writableFinished || outgoing.destroy());
+  }, cleanUp);
+  const origin = `http://127.0.0.1:${port}`;
+  const person = await new Browser(origin).signIn("owner@acme.test");
+  const consent = async (url) => (await person.press(await person.open(url), "Allow")).location;
+  const agent = await connectAgent({ origin, consent });
+  await agent.client.close();
+  added.authorization = `Bearer ${agent.token}`;
+  return { origin, consent, clientId: agent.oauth.clientInformation().client_id };
+});
+
+function start(...args) {
+  const directory = temporaryDirectory();
+  const suite = run(process.execPath, [CONFORMANCE, ...args, "--output-dir", directory], { cwd: directory });
+  /** Each scenario's checks, by its name. */
+  async function results() {
+    await suite.exited;
+    const entries = globSync("*/checks.json", { cwd: directory }).map((file) => [
+      /^(?:server|authorization)-(.+)-\d{4}-\d\d-\d\dT/.exec(file)[1],
+      JSON.parse(readFileSync(join(directory, file), "utf8")),
+    ]);
+    return Object.fromEntries(entries);
+  }
+  return { suite, results };
+}
+
+function expectToPass(name, checks = []) {
+  const faults = checks.filter(({ id, status }) => /FAILURE|WARNING/.test(status) && !CHECKS_NOT_APPLICABLE.test(id));
+  expect.soft(faults, name).toEqual([]);
+  expect.soft(checks, name).toContainEqual(expect.objectContaining({ status: "SUCCESS" }));
+}
+
+async function freePort() {
+  const probe = createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const { port } = probe.address();
+  await once(probe.close(), "close");
+  return port;
+}
+
+describe.each(Object.entries(PASSING))("the official conformance suite for %s", (version, passing) => {
+  test("passes each server scenario that applies", async () => {
+    const results = await start(
+      "server",
+      "--url",
+      `${fixture.origin}/mcp`,
+      "--suite",
+      "all",
+      "--spec-version",
+      version,
+    ).results();
+    for (const name of passing) expectToPass(name, results[name]);
+    const explained = (name) =>
+      passing.includes(name) || Object.values(NOT_APPLICABLE).some((names) => names.test(name));
+    expect(Object.keys(results).filter((name) => !explained(name))).toEqual([]);
+  });
+
+  test("passes each authorization server scenario", async () => {
+    const { origin, clientId, consent } = fixture;
+    const client = ["--client-id", clientId, "--resource", `${origin}/mcp`, "--port", `${await freePort()}`];
+    const { suite, results } = start("authorization", "--url", origin, "--spec-version", version, ...client);
+    await suite.prints(/Callback server started/);
+    await fetch(await consent(await suite.prints(/(http\S+\/authorize\?\S+)\n/)));
+    const scenarios = Object.entries(await results());
+    expect(scenarios, suite.output).toHaveLength(2);
+    for (const [name, checks] of scenarios) expectToPass(name, checks);
+  });
+});
