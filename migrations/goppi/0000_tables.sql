@@ -1,3 +1,26 @@
+CREATE TABLE `goppi_inbox` (
+	`grant_id` text PRIMARY KEY NOT NULL,
+	`tenant_id` text NOT NULL,
+	`expires_at` integer NOT NULL
+);
+--> statement-breakpoint
+CREATE INDEX `goppi_inbox_by_tenant` ON `goppi_inbox` (`tenant_id`,`expires_at`);--> statement-breakpoint
+CREATE TABLE `goppi_passkeys` (
+	`id` text PRIMARY KEY NOT NULL,
+	`user_id` text NOT NULL,
+	`name` text NOT NULL,
+	`public_key` text NOT NULL,
+	`counter` integer NOT NULL,
+	`created_at` integer NOT NULL,
+	`used_at` integer
+);
+--> statement-breakpoint
+CREATE INDEX `goppi_passkeys_by_user` ON `goppi_passkeys` (`user_id`);--> statement-breakpoint
+CREATE TABLE `goppi_spent_nonces` (
+	`nonce` text PRIMARY KEY NOT NULL,
+	`expires_at` integer NOT NULL
+);
+--> statement-breakpoint
 CREATE TABLE `goppi_events` (
 	`tenant_id` text NOT NULL,
 	`sequence` integer NOT NULL,
@@ -18,6 +41,16 @@ CREATE TABLE `goppi_attempts` (
 );
 --> statement-breakpoint
 CREATE UNIQUE INDEX `goppi_attempts_operation_id_attempt_unique` ON `goppi_attempts` (`operation_id`,`attempt`);--> statement-breakpoint
+CREATE TABLE `goppi_channels` (
+	`id` text PRIMARY KEY NOT NULL,
+	`tenant_id` text NOT NULL,
+	`url` text NOT NULL,
+	`format` text NOT NULL,
+	`occasion` text NOT NULL,
+	`created_at` integer NOT NULL
+);
+--> statement-breakpoint
+CREATE INDEX `goppi_channels_by_tenant` ON `goppi_channels` (`tenant_id`);--> statement-breakpoint
 CREATE TABLE `goppi_unsettled` (
 	`tenant_id` text NOT NULL,
 	`operation_id` text NOT NULL,

@@ -10,6 +10,7 @@ const LAYERS = [
   ["worker"],
   ["mcp", "web", "jobs", "gateway"],
   ["auth", "guard"],
+  ["notify"],
   ["approval", "operation", "usage", "policy", "tenant", "d1"],
   ["audit"],
   ["tool"],

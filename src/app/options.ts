@@ -1,5 +1,6 @@
 import type { GoppiOptions } from "../index.ts";
 import { identity } from "./identity.ts";
+import { notifications } from "./notifications.ts";
 import { draftGet } from "./tools/draft-get.ts";
 import { draftSave } from "./tools/draft-save.ts";
 import { groupList } from "./tools/group-list.ts";
@@ -20,6 +21,7 @@ import { minutesSend } from "./tools/minutes-send.ts";
 export const options: GoppiOptions = {
   name: "Meetings",
   identity,
+  notifications,
   scopes: {
     "meetings:read": "See and export your meetings and drafts",
     "meetings:write": "Create, edit, archive and transfer meetings",

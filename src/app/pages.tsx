@@ -33,7 +33,9 @@ function show(c: Context<Pages>, title: string, body: Child, failure?: Failure):
   return page({ site: options.name, title, session: c.var.person.session, status }, body);
 }
 
-function refused(c: Context<Pages>, failure: Failure, kept?: Child): Promise<Response> {
+async function refused(c: Context<Pages>, failure: Failure, kept?: Child): Promise<Response> {
+  // A rule may ask for other people's approval of a person's own call.
+  if (failure.approvalUrl) return c.redirect(failure.approvalUrl, 303);
   return show(c, "Not done", [<Problem failure={failure} />, kept], failure);
 }
 

@@ -1,11 +1,10 @@
-import type { EventFacts } from "../audit/event.ts";
+import type { Assertion, EventFacts } from "../audit/event.ts";
 import type { TargetState } from "../tool/backend.ts";
-import type { Connection, Delegation, Preview, Snapshot } from "../tool/define-tool.ts";
-import { MINUTE } from "../tool/limits.ts";
+import type { Approvers, Connection, Delegation, Preview } from "../tool/define-tool.ts";
+import { DAY, MINUTE } from "../tool/limits.ts";
 import type { Failure } from "../tool/outcome.ts";
 import { atLeast, RISKS, type Risk } from "../tool/risk.ts";
 
-export const REQUEST_LIFETIME = 15 * MINUTE;
 export const GRANT_LIFETIME = 5 * MINUTE;
 export const STANDING_LIFETIME = 30 * MINUTE;
 export const STANDING_ACTIONS = 200;
@@ -19,6 +18,15 @@ export type Lapse = "EXPIRED" | "TARGET_CHANGED" | "POLICY_CHANGED";
 export interface Demand {
   risk: Risk;
   stepUp: boolean;
+  /** The step-up must be a passkey. */
+  passkey?: boolean;
+  /** Never empty. */
+  approvers?: readonly Approvers[];
+}
+
+/** That a person has stepped up: with a passkey if there is an assertion, and otherwise by a recent sign-in. */
+export interface Proof {
+  assertion?: Assertion;
 }
 
 /** A request for approval: what it is bound to, and what the person is shown. */
@@ -26,7 +34,8 @@ export interface GrantRequest {
   id: string;
   tenantId: string;
   userId: string;
-  connection: Connection;
+  /** Absent for a person's own call, which only others have to approve. */
+  connection?: Connection;
   operationId: string;
   tool: string;
   requestHash: string;
@@ -60,8 +69,14 @@ export interface StandingOffer {
 }
 
 export interface Approval {
+  /** When the latest person approved. */
   at: number;
+  /** Everyone who approved had stepped up. */
   stepUp: boolean;
+  /** And each with a passkey. */
+  passkey?: boolean;
+  /** Besides the request's own person, with the demanded roles that each held. */
+  others?: { userId: string; roles: string[] }[];
   /** Positions in the batch that the person unticked. */
   unticked?: number[];
 }
@@ -70,7 +85,7 @@ export type GrantStatus =
   | { status: "pending" }
   /** `nudgeAt` is set while the operation has yet to run. */
   | { status: "approved" | "consumed"; approval: Approval; nudgeAt?: number }
-  | { status: "rejected"; comment?: string }
+  | { status: "rejected"; by: string; comment?: string; reopened?: boolean }
   | { status: "expired" }
   | { status: "revoked"; cause: Revocation };
 
@@ -86,6 +101,45 @@ export interface Grant {
   openedAt: number;
   expiresAt: number;
   state: GrantStatus;
+  /** Set once a request that needs others has its own person's approval. */
+  soFar?: Approval;
+  /** A keyed hash of the browser session in which the app's own chat last showed it. */
+  shownIn?: string;
+}
+
+export function requestLifetime({ approvers }: Demand): number {
+  return approvers ? DAY : 15 * MINUTE;
+}
+
+/** What an operation and a usage object file a request under. */
+export function askerId(connection: Connection | undefined): string {
+  return connection?.id ?? "person";
+}
+
+/** The approvers that are still missing. Someone who holds two of the roles counts for both. */
+export function stillNeeded({ approvers = [] }: Demand, others: Approval["others"] = []): Approvers[] {
+  return approvers
+    .map(({ role, count }) => ({ role, count: count - others.filter(({ roles }) => roles.includes(role)).length }))
+    .filter(({ count }) => count > 0);
+}
+
+/** The request's own person goes first, so that an agent alone can't trouble others, and they see what was unticked. */
+export function isTurnOf({ request, soFar }: Grant, userId: string, roles: readonly string[]): boolean {
+  if (userId === request.userId) return !soFar;
+  if (!soFar || soFar.others?.some((other) => other.userId === userId)) return false;
+  return stillNeeded(request.demand, soFar.others).some(({ role }) => roles.includes(role));
+}
+
+export function isPending(grant: Grant, now: number): boolean {
+  return grant.state.status === "pending" && isOpen(grant, now);
+}
+
+function approvalOf({ state, soFar }: Grant): Approval | undefined {
+  return "approval" in state ? state.approval : soFar;
+}
+
+export function hasSteppedUpFor(demand: Demand, given: Pick<Approval, "stepUp" | "passkey">): boolean {
+  return (given.stepUp || !demand.stepUp) && (given.passkey || !demand.passkey);
 }
 
 /** Whether the grant is waiting for a decision, or can be used. Alarms come late, so the time counts too. */
@@ -99,23 +153,35 @@ export function lapseOf(
   call: Pick<GrantRequest, "fingerprint" | "policyVersion" | "demand">,
   now: number,
 ): Lapse | undefined {
-  const { request, state } = grant;
+  const { request } = grant;
   if (!isOpen(grant, now)) return "EXPIRED";
   if (request.policyVersion !== call.policyVersion) return "POLICY_CHANGED";
   if (request.fingerprint !== call.fingerprint) return "TARGET_CHANGED";
-  const stepUp = "approval" in state ? state.approval.stepUp : request.demand.stepUp;
-  const covers = atLeast(RISKS, request.demand.risk, call.demand.risk) && (stepUp || !call.demand.stepUp);
+  // The page asks for a passkey by what the tenant demands at that moment, so an undecided request can still get one.
+  const given = approvalOf(grant) ?? { stepUp: request.demand.stepUp, passkey: true };
+  const asked = request.demand.approvers ?? [];
+  const covers =
+    atLeast(RISKS, request.demand.risk, call.demand.risk) &&
+    hasSteppedUpFor(call.demand, given) &&
+    (call.demand.approvers ?? []).every(({ role, count }) =>
+      asked.some((one) => one.role === role && one.count >= count),
+    );
   return covers ? undefined : "POLICY_CHANGED";
 }
 
 /** What a batch's grant covers: its selection, less what the person unticked. */
-export function snapshotOf({ request: { batch }, state }: Grant): Snapshot | undefined {
+export function snapshotOf(grant: Grant): GrantRequest["batch"] {
+  const { batch } = grant.request;
   if (!batch) return undefined;
-  const unticked = new Set("approval" in state ? state.approval.unticked : []);
+  const unticked = new Set(approvalOf(grant)?.unticked);
   const targets = batch.targets.filter((_, position) => !unticked.has(position));
   return { targets, refused: batch.refused + batch.targets.length - targets.length };
 }
 
 export function approvalPath(grantId: string): string {
   return `/approve/${grantId}`;
+}
+
+export function approvalUrlOf({ request }: Grant): string {
+  return request.origin + approvalPath(request.id);
 }

@@ -1,13 +1,40 @@
 import type { AuditEvent } from "../audit/event.ts";
 import type { Machine, Step } from "../audit/machine.ts";
 import { DAY, SECOND } from "../tool/limits.ts";
-import { type Grant, type GrantRequest, type GrantStatus, isOpen, REQUEST_LIFETIME, type Revocation } from "./grant.ts";
+import {
+  type Approval,
+  type Grant,
+  type GrantRequest,
+  type GrantStatus,
+  isOpen,
+  isTurnOf,
+  type Proof,
+  type Revocation,
+  requestLifetime,
+  stillNeeded,
+} from "./grant.ts";
+
+interface Decider {
+  userId: string;
+  /** The demanded roles that they hold. */
+  roles: string[];
+}
+
+interface Approving extends Decider {
+  fingerprint: string;
+  proof?: Proof;
+  unticked?: number[];
+  /** Given in the app's own chat, and not on the page. */
+  inChat?: boolean;
+}
 
 export type GrantCommand =
   | { do: "read" }
   | { do: "open"; request: GrantRequest }
-  | { do: "approve"; userId: string; fingerprint: string; stepUp: boolean; unticked?: number[] }
-  | { do: "reject"; userId: string; comment?: string }
+  | ({ do: "approve" } & Approving)
+  | ({ do: "reject"; comment?: string } & Decider)
+  | { do: "reopen"; userId: string }
+  | { do: "show"; session: string }
   | { do: "consume"; operationId: string; fingerprint: string }
   | { do: "revoke"; cause: Revocation }
   /** Nothing is left for this grant to start. */
@@ -42,28 +69,53 @@ function revoke(grant: Grant, cause: Revocation, now: number): Step<Grant> {
   return enter(grant, { status: "revoked", cause }, now, "approval.lapsed", { reason });
 }
 
+function approve(grant: Grant, command: Approving, now: number): Step<Grant> | undefined {
+  const { request, soFar } = grant;
+  const { userId, roles, proof } = command;
+  if (command.fingerprint !== request.fingerprint || !isTurnOf(grant, userId, roles)) return undefined;
+  if (request.demand.stepUp && !proof) return undefined;
+  const [stepUp, assertion] = [proof !== undefined, proof?.assertion];
+  const approval: Approval = {
+    at: now,
+    stepUp: stepUp && (!soFar || soFar.stepUp),
+    passkey: assertion !== undefined && (!soFar || soFar.passkey),
+    unticked: (soFar ?? command).unticked,
+    others: soFar && [...(soFar.others ?? []), { userId, roles }],
+  };
+  const by = { actorType: "human", userId, stepUp, assertion, reason: command.inChat ? "CHAT" : undefined } as const;
+  if (stillNeeded(request.demand, approval.others).length > 0) {
+    const partly = { ...by, outcome: "PARTLY_APPROVED", id: `${request.id}.PARTLY.${approval.others?.length ?? 0}` };
+    return enter({ ...grant, soFar: approval }, grant.state, now, "approval.decided", partly);
+  }
+  const extended = { ...grant, soFar: soFar && approval, expiresAt: now + request.lifetime };
+  return enter(extended, { status: "approved", approval, nudgeAt: now + NUDGE }, now, "approval.decided", by);
+}
+
+/** The grant stays rejected. Asking again makes a new one, with a fresh preview. */
+function reopen(grant: Grant, userId: string, now: number): Step<Grant> | undefined {
+  const { request, state } = grant;
+  if (state.status !== "rejected" || state.by !== userId || state.reopened) return undefined;
+  const event = { actorType: "human", userId, outcome: "REOPENED", id: `${request.id}.REOPENED` } as const;
+  return enter(grant, { ...state, reopened: true }, now, "approval.decided", event);
+}
+
 function change(grant: Grant, command: GrantCommand, now: number): Step<Grant> | undefined {
   const { request, state } = grant;
+  if (command.do === "reopen") return reopen(grant, command.userId, now);
   if (!isOpen(grant, now)) return undefined;
   switch (command.do) {
-    case "approve": {
-      const { userId, fingerprint, stepUp, unticked } = command;
-      if (state.status !== "pending" || userId !== request.userId || fingerprint !== request.fingerprint)
+    case "approve":
+      return state.status === "pending" ? approve(grant, command, now) : undefined;
+    case "reject": {
+      const { userId, roles, comment } = command;
+      // The request's own person may withdraw it for as long as it waits.
+      if (state.status !== "pending" || !(userId === request.userId || isTurnOf(grant, userId, roles)))
         return undefined;
-      if (request.demand.stepUp && !stepUp) return undefined;
-      const approved: GrantStatus = {
-        status: "approved",
-        approval: { at: now, stepUp, unticked },
-        nudgeAt: now + NUDGE,
-      };
-      const extended = { ...grant, expiresAt: now + request.lifetime };
-      return enter(extended, approved, now, "approval.decided", { actorType: "human", stepUp });
+      const rejected: GrantStatus = { status: "rejected", by: userId, comment };
+      return enter(grant, rejected, now, "approval.decided", { actorType: "human", userId });
     }
-    case "reject":
-      if (state.status !== "pending" || command.userId !== request.userId) return undefined;
-      return enter(grant, { status: "rejected", comment: command.comment }, now, "approval.decided", {
-        actorType: "human",
-      });
+    case "show":
+      return { state: { ...grant, shownIn: command.session } };
     case "consume": {
       const named = command.operationId === request.operationId && command.fingerprint === request.fingerprint;
       if (state.status !== "approved" || !named) return undefined;
@@ -91,7 +143,10 @@ export const grantMachine: Machine<Grant, GrantCommand, Grant | undefined> = {
     let step = grant && change(grant, command, now);
     if (!grant && command.do === "open") {
       const { request } = command;
-      const opened: Grant = { request, openedAt: now, expiresAt: now + REQUEST_LIFETIME, state: { status: "pending" } };
+      // A person's own call needs no approval of theirs, so only the others' step-up counts.
+      const soFar = request.connection ? undefined : { at: now, stepUp: true, passkey: true };
+      const expiresAt = now + requestLifetime(request.demand);
+      const opened: Grant = { request, openedAt: now, expiresAt, state: { status: "pending" }, soFar };
       step = enter(opened, opened.state, now, "approval.requested", { reason: request.lapse });
     }
     return step ? { ...step, reply: step.state } : { state: grant, reply: grant };

@@ -3,6 +3,20 @@ import { RISKS, SENSITIVITIES } from "../tool/risk.ts";
 
 const word = z.string().optional();
 
+/** A passkey's signature, with all that it takes to check it again. Binary values are in base64url. */
+const assertion = z.object({
+  origin: z.string(),
+  nonce: z.string(),
+  /** What was signed for: each a grant's id, a dot, and a keyed hash of its fingerprint. */
+  subjects: z.array(z.string()),
+  publicKey: z.string(),
+  clientDataJSON: z.string(),
+  authenticatorData: z.string(),
+  signature: z.string(),
+});
+
+export type Assertion = z.infer<typeof assertion>;
+
 /** All that the log can hold. No field carries a token, an argument, a result or a name. */
 export const auditEvent = z.object({
   id: z.string(),
@@ -73,6 +87,7 @@ export const auditEvent = z.object({
   attempt: z.number().optional(),
   replayed: z.boolean().optional(),
   stepUp: z.boolean().optional(),
+  assertion: assertion.optional(),
   /** When the call, attempt or approval request that this event ends began. */
   startedAt: z.number().optional(),
 });

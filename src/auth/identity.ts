@@ -1,4 +1,4 @@
-import type { Membership } from "../tenant/entitlement.ts";
+import type { Holders, Membership } from "../tenant/entitlement.ts";
 import type { Awaitable } from "../tool/backend.ts";
 import type { Env } from "../tool/env.ts";
 
@@ -38,4 +38,8 @@ export interface Identity {
   /** A person picks one of these at consent. */
   tenants(userId: string, env: Env): Awaitable<readonly Tenant[]>;
   membership: Membership;
+  /** With it, other approvers can be mailed, and a call that too few could approve is denied at once. */
+  holders?: Holders;
+  /** Tells other approvers whose request it is. Without it they see the user's id. */
+  nameOf?(who: { userId: string; tenantId: string }, env: Env): Awaitable<string | undefined>;
 }

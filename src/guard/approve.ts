@@ -1,16 +1,12 @@
-import type { Grant } from "../approval/grant.ts";
-import { isRecent } from "./attributes.ts";
+import type { Grant, Proof } from "../approval/grant.ts";
+import { addToInbox, removeFromInbox } from "../approval/inbox.ts";
+import { announce } from "./announce.ts";
 import type { Scene } from "./call.ts";
 import type { Guard } from "./guard.ts";
-import { start } from "./resume.ts";
+import { runCall } from "./pipeline.ts";
+import { operationOf, start } from "./resume.ts";
+import type { Seat } from "./seat.ts";
 import { closeRejected, ownerOf } from "./settle.ts";
-
-/** The signed-in person on goppi's page. */
-export interface Approver {
-  userId: string;
-  /** When they last proved who they are. */
-  authTime: number;
-}
 
 /** What the person chose on the page. */
 export interface Choice {
@@ -19,15 +15,13 @@ export interface Choice {
   /** Positions in a batch. */
   unticked?: number[];
   standing?: { actions: number; cost: number };
-}
-
-export function hasSteppedUp({ authTime }: Approver): boolean {
-  return isRecent(authTime, Date.now());
+  proof?: Proof;
+  inChat?: boolean;
 }
 
 async function giveStanding(guard: Guard, grant: Grant, approvedAt: number, chosen: Choice["standing"]): Promise<void> {
   const { id, standing: offer, tool, connection, policyVersion, facts } = grant.request;
-  if (!offer || !chosen) return;
+  if (!offer || !chosen || !connection) return;
   const label = guard.config.registry.get(tool)?.tool.title ?? tool;
   const scope = { tool, group: offer.group, clientId: connection.clientId, policyVersion };
   const terms = {
@@ -40,38 +34,50 @@ async function giveStanding(guard: Guard, grant: Grant, approvedAt: number, chos
     .send({ do: "stand", grant: { id, connectionId: connection.id, label, ...scope, ...terms, facts } });
 }
 
-/** Approve means it happens. */
-export async function approve(
-  { guard, ctx }: Scene,
-  approver: Approver,
-  grantId: string,
-  choice: Choice,
-): Promise<void> {
-  const { userId } = approver;
-  const { fingerprint, unticked } = choice;
-  const grant = await guard.grant(grantId, {
-    do: "approve",
-    userId,
-    fingerprint,
-    unticked,
-    stepUp: hasSteppedUp(approver),
-  });
-  if (
-    !grant ||
-    !("approval" in grant.state) ||
-    grant.request.userId !== userId ||
-    grant.request.fingerprint !== fingerprint
-  )
-    return;
+async function leaveInbox(guard: Guard, { request, soFar }: Grant): Promise<void> {
+  if (soFar) await removeFromInbox(guard.env.GOPPI_DB, [request.id]);
+}
+
+/** Approve means it happens, once everyone whose approval it needs has given it. */
+export async function approve(scene: Scene, seat: Seat, { standing, ...choice }: Choice): Promise<void> {
+  const { guard, ctx } = scene;
+  const { id, demand, fingerprint } = seat.grant.request;
+  if (choice.fingerprint !== fingerprint) return;
+  const passesOn = demand.approvers && !seat.grant.soFar;
+  // Listed first, so that no request waits for others without being in their inbox.
+  if (passesOn) await addToInbox(guard.env.GOPPI_DB, seat.grant);
+  const grant = await guard.grant(id, { do: "approve", userId: seat.caller.user.id, roles: seat.roles, ...choice });
+  if (passesOn && grant?.soFar) announce(scene, grant);
+  if (!grant || !("approval" in grant.state)) return;
+  const by = seat.own ? "person" : "recovery";
   // The standing grant comes first: an agent that waits makes its next call as soon as this one has run.
   await Promise.all([
-    guard.usage(ownerOf(grant)).send({ do: "close", grantIds: [grantId] }),
-    giveStanding(guard, grant, grant.state.approval.at, choice.standing).then(() => start(guard, ctx, grant, "person")),
+    guard.usage(ownerOf(grant)).send({ do: "close", grantIds: [id] }),
+    leaveInbox(guard, grant),
+    giveStanding(guard, grant, grant.state.approval.at, standing).then(() => start(guard, ctx, grant, by)),
   ]);
 }
 
-export async function reject(guard: Guard, { userId }: Approver, grantId: string, comment?: string): Promise<void> {
-  const before = await guard.grant(grantId);
-  const grant = before?.state.status === "pending" && (await guard.grant(grantId, { do: "reject", userId, comment }));
-  if (grant && grant.state.status === "rejected") await closeRejected(guard, grant);
+export async function reject(guard: Guard, { grant: before, caller, roles }: Seat, comment?: string): Promise<void> {
+  if (before.state.status !== "pending") return;
+  const grant = await guard.grant(before.request.id, { do: "reject", userId: caller.user.id, roles, comment });
+  if (grant?.state.status === "rejected") await Promise.all([closeRejected(guard, grant), leaveInbox(guard, grant)]);
+}
+
+/** Takes the person's own rejection back and asks again. Returns the new request's link, if the call can still be made. */
+export async function reopen(scene: Scene, seat: Seat): Promise<string | undefined> {
+  const { guard } = scene;
+  const { id, userId, tenantId, connection, tool: toolName, delegation } = seat.grant.request;
+  const grant = await guard.grant(id, { do: "reopen", userId: seat.caller.user.id });
+  if (grant?.state.status !== "rejected" || grant.state.by !== seat.caller.user.id) return undefined;
+  // If the rejection had not reached its operation yet, it would come back with the next call.
+  if (seat.grant.state.status === "rejected" && !seat.grant.state.reopened) await closeRejected(guard, grant);
+  await guard.usage(ownerOf(grant)).send({ do: "reopen", grantId: id });
+  const [operation, caller] = await Promise.all([
+    operationOf(guard, grant),
+    guard.authenticate({ userId, tenantId, connection }),
+  ]);
+  // Nobody else makes a person's call for them. They can now repeat it.
+  if (!seat.own || !operation || !caller) return undefined;
+  return (await runCall(scene, { caller, toolName, args: operation.args, delegation, reopened: true })).approvalUrl;
 }

@@ -1,8 +1,11 @@
-import { type Grant, isOpen, type Lapse, lapseOf, REQUEST_LIFETIME } from "../approval/grant.ts";
+import { askerId, type Grant, isOpen, type Lapse, lapseOf, requestLifetime } from "../approval/grant.ts";
+import { addToInbox } from "../approval/inbox.ts";
 import { type Intent, isLive } from "../operation/operation.ts";
-import { type Connection, isBatch } from "../tool/define-tool.ts";
+import { isBatch } from "../tool/define-tool.ts";
 import { Halt } from "../tool/outcome.ts";
 import { refusalToOpen } from "../usage/machine.ts";
+import { announce } from "./announce.ts";
+import { approversHold, type Matter, requireEnoughApprovers } from "./approvers.ts";
 import { AGAIN, type Again, type Request } from "./call.ts";
 import type { Decision } from "./decision.ts";
 import { approvalRequired, askAgain, FORBIDDEN, refusedByUsage } from "./failures.ts";
@@ -12,9 +15,9 @@ import { derivedSlot, grantIdIn, intentOf, joinTrace, type Slot } from "./look-u
 import { fingerprintOf, type Proposal, propose } from "./proposal.ts";
 import { closeRejected } from "./settle.ts";
 
-interface Asking {
-  request: Request;
-  connection: Connection;
+interface Asking extends Matter {
+  /** The connection's id, or what stands in for it in a person's own call. */
+  connectionId: string;
   proposal: Proposal;
   intent: Intent;
   /** The derived key's slot, where the operation waits. */
@@ -33,36 +36,40 @@ async function follow({ request, own }: Pick<Asking, "request" | "own">, operati
 
 /** Makes the request visible. Concurrent duplicates may all get here with the same id; the first one's stands. */
 async function open(
-  { request, connection, proposal, intent, home }: Asking,
+  { request, connectionId, proposal, intent, home }: Asking,
   grantId: string,
   lapse?: Lapse,
 ): Promise<Again> {
   const { call, requestHash } = request;
   const { guard, caller, origin, facts } = call;
-  const listed = { grantId, connectionId: connection.id, requestHash, until: Date.now() + REQUEST_LIFETIME };
+  const listed = { grantId, connectionId, requestHash, until: Date.now() + requestLifetime(proposal.demand) };
   const refusal = await guard.usage(caller.user).send({ do: "open", request: listed });
   if (refusal && "why" in refusal) throw new Halt(refusedByUsage(refusal));
   facts.grantId = grantId;
   const { tenantId, id: userId } = caller.user;
+  const { connection } = caller;
   const bound = { id: grantId, tenantId, userId, connection, operationId: intent.id, tool: call.toolName, requestHash };
   const grant = await guard.grant(grantId, { do: "open", request: { ...bound, ...proposal, lapse, origin, facts } });
   if (lapse) await home.key.send({ do: "touch", operationId: intent.id });
   if (grant?.state.status !== "pending" || lapseOf(grant, proposal, Date.now())) return AGAIN;
+  if (!connection) await addToInbox(guard.env.GOPPI_DB, grant);
+  if (grant.request.facts.decisionId === facts.decisionId) announce(call, grant);
   throw new Halt(approvalRequired(grant));
 }
 
 /** Opens a new request, in place of the connection's earlier one if there was one. */
 async function ask(asking: Asking, earlier?: Grant, lapse?: Lapse): Promise<Again> {
-  const { request, connection, intent, home } = asking;
+  const { request, connectionId, intent, home } = asking;
   const { guard, caller, stored } = request.call;
   if (stored && (!lapse || lapse === "EXPIRED")) throw new Halt(askAgain(intent.id, lapse));
   // `open` decides this exactly. Looking first keeps a refused call from leaving an operation behind.
-  const refusal = refusalToOpen(await guard.usage(caller.user).look(), connection.id, request.requestHash);
+  const refusal = refusalToOpen(await guard.usage(caller.user).look(), connectionId, request.requestHash);
   if (refusal) throw new Halt(refusedByUsage(refusal));
+  await requireEnoughApprovers(asking);
 
   const grantId = guard.newGrantId();
   const { version } = home.view;
-  if (!(await home.key.send({ do: "propose", version, intent, connectionId: connection.id, grantId }))) return AGAIN;
+  if (!(await home.key.send({ do: "propose", version, intent, connectionId, grantId }))) return AGAIN;
   joinTrace(request.call, intent);
   if (earlier && lapse && lapse !== "EXPIRED") {
     await guard.grant(earlier.request.id, { do: "revoke", cause: { reason: lapse, replacedBy: grantId } });
@@ -93,6 +100,8 @@ async function useGrant(asking: Asking, grant: Grant): Promise<Permit["approval"
 
   facts.grantId = grant.request.id;
   if (state.status === "pending") throw new Halt(approvalRequired(grant));
+  if ("approval" in state && !(await approversHold(asking, state.approval)))
+    return ask(asking, grant, "POLICY_CHANGED");
   const { fingerprint } = call;
   const used = await guard.grant(grant.request.id, { do: "consume", operationId: asking.intent.id, fingerprint });
   if (
@@ -101,7 +110,8 @@ async function useGrant(asking: Asking, grant: Grant): Promise<Permit["approval"
     lapseOf(used, call, Date.now())
   )
     return AGAIN;
-  return { at: used.state.approval.at, fingerprint };
+  const { unticked: _, ...approval } = used.state.approval;
+  return { ...approval, fingerprint };
 }
 
 /** Consumes the grant that covers this call, or asks for approval and stops the call. */
@@ -113,7 +123,7 @@ export async function obtainGrant(
 ): Promise<Permit | Again> {
   const { call, selection } = request;
   const { connection } = call.caller;
-  if (!connection) throw new Halt(FORBIDDEN);
+  if (!connection && decision.approvers.length === 0) throw new Halt(FORBIDDEN);
   const atHome = slot !== undefined && (call.stored !== undefined || slot.key.keyHash === request.requestHash);
   const home = atHome ? slot : await derivedSlot(request);
   const own = atHome ? undefined : slot;
@@ -124,7 +134,16 @@ export async function obtainGrant(
   }
 
   const proposal = await propose(request, subject, decision);
-  const asking: Asking = { request, connection, proposal, intent: intentOf(request, home), home, own };
+  const asking: Asking = {
+    request,
+    subject,
+    demand: proposal.demand,
+    connectionId: askerId(connection),
+    proposal,
+    intent: intentOf(request, home),
+    home,
+    own,
+  };
   const grantId = grantIdIn(call, home);
   if (!grantId) return ask(asking);
   joinTrace(call, asking.intent);

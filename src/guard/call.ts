@@ -26,6 +26,8 @@ export interface CallInit {
   delegation?: unknown;
   /** For a person: when they last proved who they are. */
   authTime?: number;
+  /** A person reopened the rejected call. It may ask for approval, and must not run without it. */
+  reopened?: boolean;
   /**
    * Set when goppi itself continues a stored operation: to start it once it is approved, to run it from the Queue, or
    * to collect its result for the agent.

@@ -1,4 +1,4 @@
-import { approvalPath, type Grant, type Lapse } from "../approval/grant.ts";
+import { approvalUrlOf, type Grant, type Lapse } from "../approval/grant.ts";
 import type { Verdict } from "../policy/verdict.ts";
 import type { Requirement } from "../tool/define-tool.ts";
 import { LIMITS, MINUTE } from "../tool/limits.ts";
@@ -64,6 +64,12 @@ export const TOO_BIG_TO_APPROVE: Failure = {
   message: `The arguments and preview take more than ${LIMITS.approvalRequestBytes} bytes, which is the limit for an approval request. Nothing ran. Send less.`,
 };
 
+export const TOO_FEW_APPROVERS: Failure = {
+  code: "POLICY_DENIED",
+  reason: "TOO_FEW_APPROVERS",
+  message: "This needs other people's approval, and too few have the rights to give it. Nothing ran. Ask an owner.",
+};
+
 export const NO_LONGER_OPEN: Failure = {
   code: "CANCELLED",
   message: "This operation is no longer open. Nothing ran.",
@@ -112,14 +118,15 @@ function explained(text: string, ruleMessage: string | undefined): string {
   return ruleMessage ? `${text} ${ruleMessage}` : text;
 }
 
-export function approvalRequired({ request }: Grant): Failure {
-  const { operationId, lapse, preview, why } = request;
-  const approvalUrl = request.origin + approvalPath(request.id);
+export function approvalRequired(grant: Grant): Failure {
+  const { operationId, lapse, preview, why, demand } = grant.request;
+  const approvalUrl = approvalUrlOf(grant);
+  const others = demand.approvers ? ", and then that of others" : "";
+  const needs = grant.soFar
+    ? "The person has agreed, and it waits for others to approve"
+    : `This needs the person's approval${others}`;
   const lines = [
-    explained(
-      `Nothing ran. ${lapse ? `${LAPSES[lapse]} ` : ""}This needs the person's approval: ${quote(preview.title)}.`,
-      why,
-    ),
+    explained(`Nothing ran. ${lapse ? `${LAPSES[lapse]} ` : ""}${needs}: ${quote(preview.title)}.`, why),
     `Show them this link, and do not open it yourself: ${approvalUrl}`,
     `To wait for their decision, ${follow(operationId)}, or repeat this call.`,
   ];

@@ -100,7 +100,7 @@ async function obtainLeave(
     return { ...permit, approval: operation.ticket.approval };
   }
   // What a person was shown runs only as they approved it, even if it would now need no approval.
-  if (request.call.stored || request.selection) return withApproval(request, subject, permit);
+  if (request.call.stored || request.call.reopened || request.selection) return withApproval(request, subject, permit);
   if (needsGrant(decision.effect))
     return (await underStandingGrant(request, permit)) ?? withApproval(request, subject, permit);
   return (await count(request, permit, "policy")) === OVER_ALLOWANCE ? OVER_ALLOWANCE : permit;

@@ -2,8 +2,9 @@ import type { Grant } from "../approval/grant.ts";
 import { newGrantId, sendToGrant } from "../approval/grant-object.ts";
 import type { GrantCommand } from "../approval/machine.ts";
 import { type AuditEvent, sendEvents } from "../audit/event.ts";
+import type { Notifications } from "../notify/options.ts";
 import { type KeyClient, keyClient } from "../operation/client.ts";
-import type { Authenticate } from "../tenant/entitlement.ts";
+import type { Authenticate, Holders } from "../tenant/entitlement.ts";
 import type { User } from "../tool/backend.ts";
 import type { Tool } from "../tool/define-tool.ts";
 import { type KeyedHash, keyedHash } from "../tool/digest.ts";
@@ -24,6 +25,10 @@ export interface GuardConfig {
   builtins: ReadonlyMap<string, Builtin>;
   authenticator: (env: Env) => Authenticate;
   policy: PolicyConfig;
+  /** The product's name. */
+  name: string;
+  holders?: Holders;
+  notifications: Notifications;
 }
 
 export type Owner = Pick<User, "id" | "tenantId">;

@@ -1,4 +1,4 @@
-import { type Grant, isOpen } from "../approval/grant.ts";
+import { askerId, type Grant, isOpen } from "../approval/grant.ts";
 import type { KeyClient } from "../operation/client.ts";
 import {
   type Intent,
@@ -63,7 +63,7 @@ export async function lookUp(request: Request): Promise<Slot | undefined> {
 /** The id of this connection's latest grant for the operation that waits in the slot. */
 export function grantIdIn({ caller }: Call, slot: Slot | undefined): string | undefined {
   const operation = slot?.view.operation;
-  return operation?.status === "awaiting" && caller.connection ? operation.grants[caller.connection.id] : undefined;
+  return operation?.status === "awaiting" ? operation.grants[askerId(caller.connection)] : undefined;
 }
 
 /** A batch that has an open grant is loaded from that grant's snapshot, and not selected again. */

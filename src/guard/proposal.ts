@@ -1,5 +1,6 @@
 import { fingerprint } from "../approval/fingerprint.ts";
 import {
+  type Demand,
   GRANT_LIFETIME,
   type GrantRequest,
   STANDING_ACTIONS,
@@ -7,6 +8,7 @@ import {
   type StandingOffer,
 } from "../approval/grant.ts";
 import { needsGrant } from "../policy/verdict.ts";
+import { demandsPasskeys } from "../tenant/controls.ts";
 import { stateOf, type TargetState } from "../tool/backend.ts";
 import type { Preview } from "../tool/define-tool.ts";
 import { LIMITS, MINUTE } from "../tool/limits.ts";
@@ -61,6 +63,14 @@ function standingOffer(decision: Decision): StandingOffer | undefined {
   };
 }
 
+function demandOf({ call }: Request, { effect, approvers, attributes }: Decision): Demand {
+  const { risk } = attributes.action;
+  // A person's own deletion is spared its step-up, but those who approve it for them are not.
+  const stepUp = effect === "REQUIRE_STEP_UP" || (approvers.length > 0 && risk === "DESTRUCTIVE");
+  const passkey = stepUp && demandsPasskeys(call.caller.controls);
+  return { risk, stepUp, passkey, approvers: approvers.length > 0 ? approvers : undefined };
+}
+
 export function fingerprintOf(
   { call, input }: Request,
   targets: readonly TargetState[],
@@ -79,7 +89,7 @@ export async function propose(request: Request, subject: Subject, decision: Deci
   const proposal: Proposal = {
     fingerprint: fingerprintOf(request, targets, preview, policyVersion),
     policyVersion,
-    demand: { risk: decision.attributes.action.risk, stepUp: decision.effect === "REQUIRE_STEP_UP" },
+    demand: demandOf(request, decision),
     preview,
     why: needsGrant(decision.effect) ? decision.message : undefined,
     shownArguments: JSON.stringify(shownInput(request), null, 2),

@@ -1,4 +1,4 @@
-import type { Lapse } from "../approval/grant.ts";
+import { hasSteppedUpFor, type Lapse } from "../approval/grant.ts";
 import { jobFor } from "../operation/machine.ts";
 import type { Ticket } from "../operation/operation.ts";
 import { needsGrant } from "../policy/verdict.ts";
@@ -6,6 +6,7 @@ import { logFault } from "../tool/fault.ts";
 import { SECOND } from "../tool/limits.ts";
 import { Halt, type Success } from "../tool/outcome.ts";
 import { atLeast, EFFECTS, RISKS } from "../tool/risk.ts";
+import { approversHold } from "./approvers.ts";
 import { AGAIN, type Again, type Request } from "./call.ts";
 import type { Decision } from "./decision.ts";
 import { alreadyDone, inProgress, lapsedInQueue } from "./failures.ts";
@@ -29,10 +30,12 @@ async function lapseOfTicket(
   const covers =
     atLeast(EFFECTS, ticket.effect, decision.effect) && atLeast(RISKS, ticket.risk, decision.attributes.action.risk);
   if (!covers || ticket.policyVersion !== decision.policyVersion) return "POLICY_CHANGED";
-  if (approval)
-    return (await propose(request, subject, decision)).fingerprint === approval.fingerprint
-      ? undefined
-      : "TARGET_CHANGED";
+  if (approval) {
+    const { fingerprint, demand } = await propose(request, subject, decision);
+    if (fingerprint !== approval.fingerprint) return "TARGET_CHANGED";
+    const holds = hasSteppedUpFor(demand, approval) && (await approversHold({ request, subject, demand }, approval));
+    return holds ? undefined : "POLICY_CHANGED";
+  }
   if (standingGroup({ ...decision, effect: ticket.effect }) !== standing?.group) return "TARGET_CHANGED";
   const { guard, caller } = request.call;
   const grants = (await guard.usage(caller.user).look()).standing;

@@ -1,4 +1,4 @@
-import { type Grant, isOpen } from "../approval/grant.ts";
+import { askerId, type Grant, isOpen } from "../approval/grant.ts";
 import type { Operation, Queued } from "../operation/operation.ts";
 import type { Failure, FailureCode } from "../tool/outcome.ts";
 import type { Scene } from "./call.ts";
@@ -43,7 +43,7 @@ export async function start(guard: Guard, ctx: Scene["ctx"], grant: Grant, by: "
   const { id, userId, tenantId, connection, operationId, origin, delegation } = grant.request;
   const operation = await operationOf(guard, grant);
   if (operation?.status === "running") return;
-  if (operation?.status !== "awaiting" || operation.grants[connection.id] !== id) {
+  if (operation?.status !== "awaiting" || operation.grants[askerId(connection)] !== id) {
     await guard.grant(id, { do: "close" });
     return;
   }

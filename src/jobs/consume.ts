@@ -2,14 +2,19 @@ import * as z from "zod";
 import type { ResumeJob } from "../approval/machine.ts";
 import { auditMessage } from "../audit/event.ts";
 import { appendEvents } from "../audit/log.ts";
+import { type NotifyJob, notifyJob } from "../guard/announce.ts";
 import type { Guard } from "../guard/guard.ts";
 import { slotById } from "../guard/look-up.ts";
 import { recover } from "../guard/recover.ts";
 import { runQueued, start } from "../guard/resume.ts";
 import type { OperationJob } from "../operation/machine.ts";
 import { logFault } from "../tool/fault.ts";
+import { notify } from "./notify.ts";
 
-const job: z.ZodType<ResumeJob | OperationJob> = z.discriminatedUnion("kind", [
+type Job = ResumeJob | OperationJob | NotifyJob;
+
+const job: z.ZodType<Job> = z.discriminatedUnion("kind", [
+  notifyJob,
   z.object({ kind: z.literal("resume"), grantId: z.string() }),
   z.object({ kind: z.literal("operation"), tenantId: z.string(), userId: z.string(), operationId: z.string() }),
 ]);
@@ -23,7 +28,8 @@ function retry(messages: readonly Message[], during: string, error: unknown): vo
   for (const message of messages) message.retry({ delaySeconds: Math.min(2 ** message.attempts, MAX_DELAY_SECONDS) });
 }
 
-async function runJob(guard: Guard, ctx: ExecutionContext, work: ResumeJob | OperationJob): Promise<void> {
+async function runJob(guard: Guard, ctx: ExecutionContext, work: Job): Promise<void> {
+  if (work.kind === "notify") return notify(guard, ctx, work);
   if (work.kind === "resume") {
     const grant = await guard.grant(work.grantId);
     if (grant) await start(guard, ctx, grant, "recovery");

@@ -46,7 +46,13 @@ export interface Ticket {
   effect: Effect;
   risk: Risk;
   policyVersion: string;
-  approval?: { at: number; fingerprint: string };
+  approval?: {
+    at: number;
+    fingerprint: string;
+    stepUp: boolean;
+    passkey?: boolean;
+    others?: { userId: string; roles: string[] }[];
+  };
   standing?: { grantId: string; group: string };
   facts: EventFacts;
 }

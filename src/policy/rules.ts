@@ -27,7 +27,12 @@ const rule = z
   )
   .refine(
     (given) =>
-      given.effect !== "ALLOW" || given.mask || given.grantMinutes || given.grantUses !== undefined || hasLimits(given),
+      given.effect !== "ALLOW" ||
+      given.mask ||
+      given.approvers ||
+      given.grantMinutes ||
+      given.grantUses !== undefined ||
+      hasLimits(given),
     "rules only tighten, so ALLOW alone does nothing",
   )
   .refine(

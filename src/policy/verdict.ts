@@ -1,11 +1,9 @@
 import * as z from "zod";
+import type { Approvers } from "../tool/define-tool.ts";
 import { quota } from "../tool/registry.ts";
-import { atLeast, EFFECTS, type Effect } from "../tool/risk.ts";
+import { atLeast, EFFECTS, type Effect, higher } from "../tool/risk.ts";
 
 const approvers = z.strictObject({ count: z.int().min(1).max(10), role: z.string().min(1) });
-
-/** So many people besides the caller, each of whom holds the role and can see the target. */
-export type Approvers = z.output<typeof approvers>;
 
 /** What a rule or an outside engine can ask for. Anything else is an obligation that the guard can't fulfil. */
 export const ruling = z.strictObject({
@@ -51,13 +49,15 @@ export interface Verdict {
   grantMinutes: number;
   grantUses: number;
   mask: readonly string[];
+  /** At most one entry for each role. */
+  approvers: readonly Approvers[];
 }
 
 const UNLIMITED = Number.POSITIVE_INFINITY;
 
 export function allow(reason: string): Verdict {
   const limits = { maxRecords: UNLIMITED, maxCost: UNLIMITED, grantMinutes: UNLIMITED, grantUses: UNLIMITED };
-  return { effect: "ALLOW", reason, quotas: [], mask: [], ...limits };
+  return { effect: "ALLOW", reason, quotas: [], mask: [], approvers: [], ...limits };
 }
 
 export function needsGrant(effect: Effect): boolean {
@@ -68,9 +68,20 @@ export function hasLimits(by: Ruling): boolean {
   return by.maxRecords !== undefined || by.maxCost !== undefined || by.quota !== undefined;
 }
 
+/** An obligation raises the effect to the lowest one that can carry it. */
+function effectOf(by: Ruling): Effect {
+  if (by.approvers) return higher(EFFECTS, by.effect, "REQUIRE_CONFIRMATION");
+  return by.effect === "ALLOW" && hasLimits(by) ? "ALLOW_WITH_LIMITS" : by.effect;
+}
+
+function withApprovers(demanded: readonly Approvers[], more: Approvers | undefined): readonly Approvers[] {
+  if (!more || demanded.some(({ role, count }) => role === more.role && count >= more.count)) return demanded;
+  return [...demanded.filter(({ role }) => role !== more.role), more];
+}
+
 /** The only way to change a verdict: the stricter effect wins, and obligations add up. */
 export function tighten(verdict: Verdict, reason: string, by: Ruling): Verdict {
-  const effect = by.effect === "ALLOW" && hasLimits(by) ? "ALLOW_WITH_LIMITS" : by.effect;
+  const effect = effectOf(by);
   const counted = !by.quota || verdict.quotas.some(({ counter }) => counter === reason);
   const limitMessages = {
     RECORDS: (by.maxRecords ?? UNLIMITED) < verdict.maxRecords ? by.message : verdict.limitMessages?.RECORDS,
@@ -89,12 +100,15 @@ export function tighten(verdict: Verdict, reason: string, by: Ruling): Verdict {
     grantMinutes: Math.min(verdict.grantMinutes, by.grantMinutes ?? UNLIMITED),
     grantUses: Math.min(verdict.grantUses, by.grantUses ?? UNLIMITED),
     mask: by.mask ? [...verdict.mask, ...by.mask] : verdict.mask,
+    approvers: withApprovers(verdict.approvers, by.approvers),
   };
 }
 
-/** Denials and limits hold for a person's own call too. Their own approval and masks are for agents. */
+/** Denials, limits and other approvers hold for a person's own call too. Their own approval and masks are for agents. */
 export function forActor(actor: "agent" | "human", by: Ruling): Ruling {
-  return actor === "human" ? { ...by, mask: undefined, effect: needsGrant(by.effect) ? "ALLOW" : by.effect } : by;
+  return actor === "human"
+    ? { ...by, mask: undefined, effect: needsGrant(by.effect) && !by.approvers ? "ALLOW" : by.effect }
+    : by;
 }
 
 /** Which limit of a single call is exceeded, if any. */

@@ -75,6 +75,10 @@ export function stopsIn(rows: readonly ControlKey[]): Stop[] {
   });
 }
 
+export function demandsPasskeys(rows: readonly ControlKey[]): boolean {
+  return rows.some(({ kind }) => kind === "passkeys");
+}
+
 export function isStopped(rows: readonly ControlKey[], connection: Connection, tool: string): boolean {
   const subjects = { tool: [tool], client: [connection.clientId, connection.clientHost], connection: [connection.id] };
   return stopsIn(rows).some(

@@ -27,6 +27,9 @@ export type Membership =
   | { roles: MemberQuery; groups?: MemberQuery; timeZone?: MemberQuery }
   | ((who: { userId: string; tenantId: string }, env: Env) => Awaitable<Member | undefined>);
 
+/** The ids of the people who hold a role in a tenant. */
+export type Holders = (of: { tenantId: string; role: string }, env: Env) => Awaitable<readonly string[]>;
+
 interface Member {
   roles: readonly string[];
   groups?: readonly string[];

@@ -29,6 +29,12 @@ export interface Connection {
   scopes: readonly string[];
 }
 
+/** So many people besides the caller, each of whom holds the role and can see the target. */
+export interface Approvers {
+  count: number;
+  role: string;
+}
+
 /** Who handed the task to whom. The caller declares it, so it can only tighten a decision. */
 export interface Delegation {
   initiator: string;

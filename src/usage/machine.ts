@@ -20,6 +20,8 @@ export type UsageCommand =
   | { do: "open"; request: OpenRequest }
   | { do: "close"; grantIds: string[] }
   | { do: "reject"; grantId: string; requestHash: string; comment?: string }
+  /** Lifts the hold of this grant's rejection. */
+  | { do: "reopen"; grantId: string }
   | { do: "remember"; sensitivity: SecretRead["sensitivity"] }
   | { do: "stand"; grant: StandingGrant }
   /** Ends the standing grants with this id, or given through this connection. */
@@ -78,6 +80,8 @@ function change(usage: Usage, command: UsageCommand, now: number): Partial<Step<
       const rejections = [...usage.rejections, { grantId, requestHash, comment, until: now + REJECTION_HOLD }];
       return { state: { ...usage, requests, rejections } };
     }
+    case "reopen":
+      return { state: { ...usage, rejections: usage.rejections.filter(({ grantId }) => grantId !== command.grantId) } };
     case "remember": {
       const { sensitivity } = command;
       const others = usage.reads.filter((read) => read.sensitivity !== sensitivity);

@@ -1,4 +1,5 @@
 import { type Grant, isOpen } from "../approval/grant.ts";
+import type { Guard } from "../guard/guard.ts";
 import { awaitsRetry } from "../guard/resume.ts";
 import type { Operation } from "../operation/operation.ts";
 import type { Failure } from "../tool/outcome.ts";
@@ -6,19 +7,15 @@ import type { Failure } from "../tool/outcome.ts";
 /** What became of a request, in the terms that its page uses. */
 export type RequestState =
   | { is: "pending" | "done" | "doneElsewhere" | "readable" | "running" | "retry" | "unknown" }
-  | { is: "rejected" | "expired" | "closed" }
+  | { is: "waiting" | "rejected" | "reopened" | "expired" | "closed" }
   | { is: "changed"; replacedBy: string; policy: boolean }
   | { is: "failed"; failure: Failure };
 
 /** The operation has the last word on whether something happened; the grant says why not. */
-export function requestState(
-  grant: Grant,
-  operation: Operation | undefined,
-  reads: boolean,
-  now: number,
-): RequestState {
+export function requestState(guard: Guard, grant: Grant, operation: Operation | undefined): RequestState {
+  const reads = guard.config.registry.get(grant.request.tool)?.tool.risk === "READ";
   const { state } = grant;
-  if (state.status === "rejected") return { is: "rejected" };
+  if (state.status === "rejected") return { is: state.reopened ? "reopened" : "rejected" };
   if (state.status === "revoked" && "replacedBy" in state.cause) {
     return { is: "changed", replacedBy: state.cause.replacedBy, policy: state.cause.reason === "POLICY_CHANGED" };
   }
@@ -32,7 +29,7 @@ export function requestState(
     return { is: "failed", failure: state.cause.failure };
   if (operation?.status !== "awaiting" || state.status === "revoked") return { is: "closed" };
   if (reads && state.status === "consumed") return { is: "readable" };
-  if (!isOpen(grant, now)) return { is: "expired" };
+  if (!isOpen(grant, Date.now())) return { is: "expired" };
   if (state.status === "pending") return { is: "pending" };
   return { is: awaitsRetry(grant, operation) ? "retry" : "running" };
 }

@@ -1,75 +1,54 @@
 import { Hono } from "hono";
-import { approvalPath, type Grant } from "../approval/grant.ts";
-import { approve, reject } from "../guard/approve.ts";
-import { operationOf } from "../guard/resume.ts";
-import { warningsFor } from "../guard/warnings.ts";
-import { ApprovalPage, headlineOf, MAX_COMMENT } from "./approval-page.tsx";
-import { requestState } from "./approval-state.ts";
+import { approvalPath } from "../approval/grant.ts";
+import { approve, reject, reopen } from "../guard/approve.ts";
+import type { Seat } from "../guard/seat.ts";
+import { commitmentTo, prove } from "../guard/step-up.ts";
+import { commentIn, finish, noDecision, UNCONFIRMED, wrongAccount } from "./approval-decide.tsx";
+import { ApprovalPage } from "./approval-page.tsx";
+import { alsoWaiting, seatById, stepUpAt, viewOf } from "./approval-view.ts";
 import { untickedIn } from "./batch.tsx";
-import { field, pageOptions, signedIn, signInUrl, type Web, type WebContext } from "./context.tsx";
+import { field, pageOptions, say, signedIn, type Web, type WebContext } from "./context.tsx";
+import { headlines, approval as messages } from "./messages/approval.ts";
 import { notice, page } from "./page.tsx";
 import { standingIn } from "./standing.tsx";
+import { answerIn, scriptFor } from "./step-up.tsx";
 
-/** The grant, if it is this person's and they still belong to its tenant. Holding the link gives nothing. */
-async function ownGrant(c: WebContext): Promise<Grant | undefined> {
-  const { guard } = c.env;
-  const { userId } = c.var.session;
-  const grant = await guard.grant(c.req.param("id") ?? "");
-  if (grant?.request.userId !== userId) return undefined;
-  return (await guard.authenticate({ userId, tenantId: grant.request.tenantId })) && grant;
-}
-
-/** The same page whether the request is somebody else's or does not exist. */
-function notYours(c: WebContext): Promise<Response> {
-  return notice(
-    pageOptions(c, "No such request for this account", 404),
-    <>
-      Only the person whose agent asked can open a request, and old ones are removed. You are signed in as{" "}
-      {c.var.session.name}. <a href={signInUrl(c, true)}>Use another account</a>.
-    </>,
-  );
+async function approveAsPosted(c: WebContext, seat: Seat): Promise<Response> {
+  const { request } = seat.grant;
+  const standing = standingIn(c, request.standing);
+  if (typeof standing === "string") return notice(pageOptions(c, say(c, messages).notApproved, 400), standing);
+  const stepUp = await stepUpAt(c, [seat]);
+  const proof = stepUp && (await prove(c.env, stepUp, [commitmentTo(c.env.guard, seat.grant)], answerIn(c)));
+  const unticked = untickedIn(c, request);
+  // The list stays open, so that the person sees that their unticking did not last.
+  if (stepUp && !proof) return c.redirect(`${approvalPath(request.id)}?${unticked ? "list&" : ""}${UNCONFIRMED}`, 303);
+  await finish(c, approve(c.env, seat, { fingerprint: field(c, "fingerprint"), unticked, standing, proof }));
+  return c.redirect(approvalPath(request.id), 303);
 }
 
 export const approval = new Hono<Web>()
   .get("/", signedIn, async (c) => {
-    const { guard, config } = c.env;
-    const grant = await ownGrant(c);
-    if (!grant) return notYours(c);
-    const { userId, tenantId, tool } = grant.request;
-    const [warnings, operation, tenants] = await Promise.all([
-      grant.state.status === "pending" ? warningsFor(guard, grant) : [],
-      operationOf(guard, grant),
-      config.identity.tenants(userId, guard.env),
-    ]);
-    const state = requestState(grant, operation, guard.config.registry.get(tool)?.tool.risk === "READ", Date.now());
-    const workspace = tenants.find(({ id }) => id === tenantId)?.name ?? tenantId;
-    const counts = grant.request.batch && operation?.status === "succeeded" ? operation.receipt.result : undefined;
+    const seat = await seatById(c, c.req.param("id") ?? "");
+    if (!seat) return wrongAccount(c);
+    const [view, stepUp, more] = await Promise.all([viewOf(c, seat), stepUpAt(c, [seat]), alsoWaiting(c, [seat])]);
     return page(
-      pageOptions(c, headlineOf(state)),
-      <ApprovalPage c={c} grant={grant} state={state} workspace={workspace} warnings={warnings} counts={counts} />,
+      { ...pageOptions(c, say(c, headlines)[view.state.is]), script: scriptFor(stepUp) },
+      <ApprovalPage c={c} view={view} stepUp={stepUp} more={more} />,
     );
   })
   .post("/", signedIn, async (c) => {
-    const grant = await ownGrant(c);
-    if (!grant) return notYours(c);
-    const { id } = grant.request;
-    const decision = field(c, "decision");
-    if (decision !== "approve" && decision !== "reject") {
-      return notice(
-        pageOptions(c, "No decision was sent", 400),
-        "Nothing was changed. Go back and press Approve or Reject.",
-      );
+    const seat = await seatById(c, c.req.param("id") ?? "");
+    if (!seat) return wrongAccount(c);
+    const path = approvalPath(seat.grant.request.id);
+    switch (field(c, "decision")) {
+      case "approve":
+        return approveAsPosted(c, seat);
+      case "reject":
+        await finish(c, reject(c.env.guard, seat, commentIn(c)));
+        return c.redirect(path, 303);
+      case "reopen":
+        return c.redirect((await finish(c, reopen(c.env, seat))) ?? path, 303);
+      default:
+        return noDecision(c);
     }
-    const standing = decision === "approve" ? standingIn(c, grant.request.standing) : undefined;
-    if (typeof standing === "string")
-      return notice(pageOptions(c, "Nothing was approved", 400), `${standing} Go back and correct it.`);
-    const choice = { fingerprint: field(c, "fingerprint"), unticked: untickedIn(c, grant.request), standing };
-    const comment = field(c, "comment").trim().slice(0, MAX_COMMENT).toWellFormed() || undefined;
-    const decided =
-      decision === "approve"
-        ? approve(c.env, c.var.session, id, choice)
-        : reject(c.env.guard, c.var.session, id, comment);
-    c.env.ctx.waitUntil(decided);
-    await decided;
-    return c.redirect(approvalPath(id), 303);
   });

@@ -1,44 +1,57 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { approvalPath, type GrantRequest } from "../approval/grant.ts";
-import { field, type WebContext } from "./context.tsx";
+import { approvalPath, type GrantRequest, snapshotOf } from "../approval/grant.ts";
+import type { ViewProps } from "./approval-card.tsx";
+import { field, say, type WebContext } from "./context.tsx";
+import { approval } from "./messages/approval.ts";
 import { Fact, Text } from "./preview.tsx";
 
 const SAMPLE = 5;
 
+function wantsList(c: WebContext): boolean {
+  return c.req.query("list") !== undefined;
+}
+
+/** Only the request's own person unticks. Others approve what is left. */
+function mayUntick({ own, state }: ViewProps["view"]): boolean {
+  return own && state.is === "pending";
+}
+
 /** A batch's count and a sample of it. */
-export function BatchFacts({
-  request: { id, batch },
-  open,
-}: {
-  request: GrantRequest;
-  open: boolean;
-}): JSX.Element | null {
-  if (!batch) return null;
-  const { targets, refused } = batch;
+export function BatchFacts({ c, view }: ViewProps): JSX.Element | null {
+  const snapshot = snapshotOf(view.grant);
+  if (!snapshot) return null;
+  const t = say(c, approval);
+  const { targets, refused } = snapshot;
+  const shown = wantsList(c) && !mayUntick(view) ? targets : targets.slice(0, SAMPLE);
+  const hidden = targets.length - shown.length;
+  const link = mayUntick(view) ? t.openList : hidden > 0 && t.seeList;
   return (
     <>
-      <Fact label={`${targets.length} selected`}>
-        {targets.slice(0, SAMPLE).map(({ name }) => (
+      <Fact label={t.selected(targets.length)}>
+        {shown.map(({ name }) => (
           <div>
             <Text>{name}</Text>
           </div>
         ))}
-        {targets.length > SAMPLE && <div class="soft">and {targets.length - SAMPLE} more</div>}
-        {open && <a href={`${approvalPath(id)}?list`}>Open the list and untick</a>}
+        {hidden > 0 && <div class="soft">{t.andMore(hidden)}</div>}
+        {link && !wantsList(c) && <a href={`${approvalPath(view.grant.request.id)}?list`}>{link}</a>}
       </Fact>
-      {refused > 0 && <Fact label="Left alone">{refused} that can't be found, or that you may not change</Fact>}
+      {refused > 0 && <Fact label={t.leftAlone}>{t.leftAloneWhy(refused)}</Fact>}
     </>
   );
 }
 
-export function BatchList({ request: { batch } }: { request: GrantRequest }): JSX.Element {
+export function BatchList({ c, view }: ViewProps): JSX.Element | null {
+  const { batch } = view.grant.request;
+  if (!batch || !wantsList(c) || !mayUntick(view)) return null;
   return (
     <fieldset>
-      <legend>Only what is ticked will be changed</legend>
+      <legend>{say(c, approval).onlyTicked}</legend>
       <input type="hidden" name="listed" value="1" />
-      {batch?.targets.map(({ name }, position) => (
-        <label>
-          <input type="checkbox" name="ticked" value={position} checked /> <Text>{name}</Text>
+      {batch.targets.map(({ name }, position) => (
+        <label class="tick">
+          <input type="checkbox" name="ticked" value={position} checked />
+          <Text>{name}</Text>
         </label>
       ))}
     </fieldset>

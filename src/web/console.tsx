@@ -1,22 +1,19 @@
-import { Hono, type MiddlewareHandler } from "hono";
+import { Hono } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { approvalPath, type Grant, isOpen } from "../approval/grant.ts";
 import { exportEvents } from "../audit/log.ts";
-import { hasSteppedUp } from "../guard/approve.ts";
 import { Controls } from "../guard/controls.ts";
 import { type ConnectionRow, connectionsOf, findConnection, revokeConnection } from "../tenant/connections.ts";
 import type { UsageClient, UsageView } from "../usage/usage-object.ts";
-import { FormToken, field, pageOptions, signedIn, signInUrl, type Web, type WebContext } from "./context.tsx";
+import { FormToken, field, ownersOnly, pageOptions, signedIn, type Web, type WebContext } from "./context.tsx";
 import { notice, page } from "./page.tsx";
 import { Text, timeLeft } from "./preview.tsx";
+import { requireStepUp } from "./step-up.tsx";
 
 async function isOwner(c: WebContext): Promise<boolean | undefined> {
   const { userId, tenantId } = c.var.session;
   return (await c.env.guard.authenticate({ userId, tenantId }))?.user.roles.includes(c.env.config.ownerRole);
 }
-
-const ownersOnly: MiddlewareHandler<Web> = async (c, next) =>
-  (await isOwner(c)) ? next() : notice(pageOptions(c, "For owners only", 403), "Ask an owner of this workspace.");
 
 function usageOf(c: WebContext): UsageClient {
   return c.env.guard.usage({ id: c.var.session.userId, tenantId: c.var.session.tenantId });
@@ -43,7 +40,7 @@ function Pending({ grants }: { grants: Grant[] }): JSX.Element {
             <span>
               <Text>{request.preview.title}</Text>
               <small>
-                <Text>{request.connection.clientName}</Text> · {timeLeft(expiresAt)} left
+                <Text>{request.connection?.clientName ?? "You"}</Text> · {timeLeft(expiresAt)} left
               </small>
             </span>
             <a class="button" href={approvalPath(request.id)}>
@@ -182,7 +179,8 @@ export const consolePages = new Hono<Web>()
     const on = field(c, "stop") === "on";
     if (!on && field(c, "stop") !== "off")
       return notice(pageOptions(c, "Nothing was changed", 400), "The stop must be on or off.");
-    if (!on && !hasSteppedUp(c.var.session)) return signInAgain(c);
+    const asking = !on && (await requireStepUp(c, { what: "Lift the emergency stop", back: "/console" }));
+    if (asking) return asking;
     await controlsOf(c)[on ? "stop" : "lift"]({ scope: "all" });
     return c.redirect("/console", 303);
   })
@@ -194,14 +192,3 @@ export const consolePages = new Hono<Web>()
       "Cache-Control": "no-store",
     });
   });
-
-/** Loosening a control needs step-up. */
-function signInAgain(c: WebContext): Promise<Response> {
-  return notice(
-    pageOptions(c, "Confirm that it's you", 403),
-    <>
-      Nothing was changed. This needs a sign-in within the last five minutes.{" "}
-      <a href={signInUrl(c, true, "/console")}>Sign in again</a>.
-    </>,
-  );
-}

@@ -5,6 +5,7 @@ import type { Identity, Session } from "../auth/identity.ts";
 import type { OAuth } from "../auth/oauth.ts";
 import { isCrossOrigin } from "../auth/same-origin.ts";
 import type { Scene } from "../guard/call.ts";
+import type { Caller } from "../tenant/entitlement.ts";
 import type { Env } from "../tool/env.ts";
 import type { Brand } from "./brand.ts";
 import { pathOf } from "./language.ts";
@@ -89,4 +90,21 @@ export const signedIn: MiddlewareHandler<Web> = async (c, next) => {
     }
   }
   return next();
+};
+
+/** The signed-in person's rights, as of now, in the tenant that they are working in. */
+export function memberOf(c: WebContext): Promise<Caller | undefined> {
+  const { userId, tenantId } = c.var.session;
+  return c.env.guard.authenticate({ userId, tenantId });
+}
+
+export function notMember(c: WebContext): Promise<Response> {
+  const t = say(c, common);
+  return notice(pageOptions(c, t.noAccess, 403), t.notMember);
+}
+
+export const ownersOnly: MiddlewareHandler<Web> = async (c, next) => {
+  if ((await memberOf(c))?.user.roles.includes(c.env.config.ownerRole)) return next();
+  const t = say(c, common);
+  return notice(pageOptions(c, t.ownersOnly, 403), t.askOwner);
 };

@@ -10,6 +10,12 @@ export function pathOf(request: Request): string {
   return pathname + search;
 }
 
+/** The URL if it is on this site, and otherwise the site's front page. */
+export function ownPath(origin: string, path: string): string {
+  const target = URL.parse(path, origin);
+  return target?.origin === origin ? target.href : "/";
+}
+
 export function switchUrl(to: Language, request: Request): string {
   return `${LANGUAGE_PATH}?${new URLSearchParams({ to, back: pathOf(request) })}`;
 }
@@ -20,6 +26,5 @@ export function switchLanguage(c: Context): Response {
   const { origin, protocol } = new URL(c.req.url);
   const cookie = { maxAge: (365 * DAY) / SECOND, httpOnly: true, secure: protocol === "https:" };
   if (isLanguage(to)) setCookie(c, LANGUAGE_COOKIE, to, { ...cookie, sameSite: "Lax" });
-  const target = URL.parse(back, origin);
-  return c.redirect(target?.origin === origin ? target.href : "/", 303);
+  return c.redirect(ownPath(origin, back), 303);
 }

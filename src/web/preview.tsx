@@ -1,8 +1,11 @@
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Preview } from "../tool/define-tool.ts";
-import { MINUTE } from "../tool/limits.ts";
+import { HOUR, MINUTE } from "../tool/limits.ts";
 import { reveal } from "../tool/text.ts";
+import { say, type WebContext } from "./context.tsx";
+import { approval } from "./messages/approval.ts";
+import { common } from "./messages/common.ts";
 
 /** Users' text: invisible characters are spelled out, and its direction can't spill into the words around it. */
 export function Text({ children }: { children: string }): JSX.Element {
@@ -20,7 +23,8 @@ export function Fact({ label, children }: { label: string; children: Child }): J
   );
 }
 
-export function PreviewFacts({ preview }: { preview: Preview }): JSX.Element {
+export function PreviewFacts({ c, preview }: { c: WebContext; preview: Preview }): JSX.Element {
+  const [t, words] = [say(c, approval), say(c, common)];
   return (
     <>
       {preview.changes?.map(({ label, before, after }) => (
@@ -28,14 +32,15 @@ export function PreviewFacts({ preview }: { preview: Preview }): JSX.Element {
           <del>
             <Text>{before}</Text>
           </del>
-          {" → "}
+          <span aria-hidden="true">{" → "}</span>
+          <span class="unseen">{` ${t.becomes} `}</span>
           <ins>
             <Text>{after}</Text>
           </ins>
         </Fact>
       ))}
       {preview.recipients && (
-        <Fact label="Goes to">
+        <Fact label={t.goesTo}>
           <Text>{preview.recipients.join("\n")}</Text>
         </Fact>
       )}
@@ -44,12 +49,12 @@ export function PreviewFacts({ preview }: { preview: Preview }): JSX.Element {
           <Text>{value}</Text>
         </Fact>
       ))}
-      <Fact label="Can be undone">{preview.reversible ? "Yes" : <strong class="danger">No</strong>}</Fact>
+      <Fact label={t.reversible}>{preview.reversible ? words.yes : <strong class="danger">{words.no}</strong>}</Fact>
     </>
   );
 }
 
-export function timeLeft(until: number): string {
-  const minutes = Math.max(1, Math.round((until - Date.now()) / MINUTE));
-  return minutes === 1 ? "1 minute" : `${minutes} minutes`;
+export function timeLeft(until: number, { hours, minutes } = common.en): string {
+  const left = until - Date.now();
+  return left > 2 * HOUR ? hours(Math.round(left / HOUR)) : minutes(Math.max(1, Math.round(left / MINUTE)));
 }

@@ -6,10 +6,17 @@ import type { Awaitable } from "../tool/backend.ts";
 import type { Env } from "../tool/env.ts";
 import { LIMITS } from "../tool/limits.ts";
 import { approval } from "./approval.tsx";
+import { approvalTogether } from "./approval-together.tsx";
+import { TOGETHER_PATH } from "./approval-view.ts";
 import { consent } from "./consent.tsx";
 import { consolePages } from "./console.tsx";
 import type { Web } from "./context.tsx";
+import { INBOX_PATH, inboxPage } from "./inbox.tsx";
 import { LANGUAGE_PATH, switchLanguage } from "./language.ts";
+import { NOTIFICATIONS_PATH, notificationPages } from "./notifications.tsx";
+import { PASSKEY_SCRIPT, PASSKEY_SCRIPT_PATH } from "./passkey-script.ts";
+import { passkeyPages } from "./passkeys.tsx";
+import { PASSKEYS_PATH } from "./step-up.tsx";
 import { STYLE_PATH, stylesheet } from "./style.ts";
 
 /** The app's own routes. A Hono app will do. */
@@ -32,7 +39,14 @@ export function webRoutes(app: App | undefined): Hono<Web> {
   return routes
     .route(AUTHORIZE_PATH, consent)
     .route(approvalPath(":id"), approval)
+    .route(TOGETHER_PATH, approvalTogether)
+    .route(INBOX_PATH, inboxPage)
+    .route(PASSKEYS_PATH, passkeyPages)
+    .route(NOTIFICATIONS_PATH, notificationPages)
     .route("/console", consolePages)
+    .get(PASSKEY_SCRIPT_PATH, (c) =>
+      c.body(PASSKEY_SCRIPT, 200, { "Content-Type": "text/javascript", "Cache-Control": "max-age=300" }),
+    )
     .get(LANGUAGE_PATH, switchLanguage)
     .get(STYLE_PATH, (c) =>
       c.body(stylesheet(c.env.config.brand), 200, { "Content-Type": "text/css", "Cache-Control": "max-age=300" }),

@@ -3,29 +3,39 @@ import * as z from "zod";
 import type { GrantRequest, StandingOffer } from "../approval/grant.ts";
 import type { Choice } from "../guard/approve.ts";
 import { MINUTE } from "../tool/limits.ts";
-import { field, type WebContext } from "./context.tsx";
+import { field, say, type WebContext } from "./context.tsx";
+import { approval } from "./messages/approval.ts";
 import { Text } from "./preview.tsx";
 
 const SUGGESTED_ACTIONS = 20;
 
-export function StandingChoice({ request: { standing, connection } }: { request: GrantRequest }): JSX.Element | null {
-  if (!standing) return null;
+export function StandingChoice({
+  c,
+  request: { standing, connection },
+}: {
+  c: WebContext;
+  request: GrantRequest;
+}): JSX.Element | null {
+  if (!standing || !connection) return null;
+  const t = say(c, approval);
   const actions = Math.min(SUGGESTED_ACTIONS, standing.maxActions);
   return (
     <fieldset class="offer">
-      <label>
-        <input type="checkbox" name="standing" value="1" /> Also allow more like this for{" "}
-        {Math.ceil(standing.lifetime / MINUTE)} minutes: this tool{standing.group && ", in the same group"}, in all
-        chats of <Text>{connection.clientName}</Text>
+      <label class="tick">
+        <input type="checkbox" name="standing" value="1" />
+        <span>
+          {t.standing(Math.ceil(standing.lifetime / MINUTE), standing.group !== "")}{" "}
+          <Text>{connection.clientName}</Text>
+        </span>
       </label>
       <div class="actions">
         <label>
-          Up to this many actions
+          {t.maxActions}
           <input type="number" name="actions" value={actions} min={1} max={standing.maxActions} />
         </label>
         {standing.cost > 0 && (
           <label>
-            Up to this cost
+            {t.maxCost}
             <input type="number" name="cost" value={Math.ceil(actions * standing.cost)} min={0} step="any" />
           </label>
         )}
@@ -40,7 +50,7 @@ const amount = z.string().trim().min(1).transform(Number);
 export function standingIn(c: WebContext, offer: StandingOffer | undefined): Choice["standing"] | string {
   if (!offer || !field(c, "standing")) return undefined;
   const actions = amount.pipe(z.int().min(1).max(offer.maxActions)).safeParse(field(c, "actions"));
-  if (!actions.success) return `The number of actions must be a whole number from 1 to ${offer.maxActions}.`;
+  if (!actions.success) return say(c, approval).badActions(offer.maxActions);
   const cost = amount.pipe(z.number().nonnegative()).safeParse(offer.cost > 0 ? field(c, "cost") : "0");
-  return cost.success ? { actions: actions.data, cost: cost.data } : "The cost must be a number, 0 or more.";
+  return cost.success ? { actions: actions.data, cost: cost.data } : say(c, approval).badCost;
 }

@@ -1,3 +1,4 @@
+import { APPROVAL_STYLE } from "./approval-style.ts";
 import { type Brand, readableOn } from "./brand.ts";
 
 export const STYLE_PATH = "/goppi.css";
@@ -61,7 +62,7 @@ summary { color: var(--soft); cursor: pointer; }
 export function stylesheet({ color, logo }: Brand): string {
   const mark = `header > :first-child::before { content: ""; display: inline-block; width: 1.5rem; height: 1.5rem;
   margin-right: .5rem; vertical-align: top; background: url("${logo}") center / contain no-repeat; }`;
-  return `${STYLE}
+  return `${STYLE}${APPROVAL_STYLE}
 :root { --accent: ${readableOn("#f4f5f7", color)}; }
 @media (prefers-color-scheme: dark) { :root { --accent: ${readableOn("#1b2026", color)}; } }
 ${logo ? mark : ""}`;

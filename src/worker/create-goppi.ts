@@ -7,6 +7,7 @@ import { pruneAttempts } from "../d1/ledger.ts";
 import { Controls } from "../guard/controls.ts";
 import { UNAUTHENTICATED } from "../guard/failures.ts";
 import { Guard } from "../guard/guard.ts";
+import { passkeysOf, removePasskey } from "../guard/passkeys.ts";
 import { runCall } from "../guard/pipeline.ts";
 import { readSettings } from "../guard/settings.ts";
 import { consume } from "../jobs/consume.ts";
@@ -16,6 +17,7 @@ import type { Tool } from "../tool/define-tool.ts";
 import type { Env } from "../tool/env.ts";
 import { logFault } from "../tool/fault.ts";
 import { type JsonObject, type Outcome, SetupError } from "../tool/outcome.ts";
+import { type Chat, chatOf } from "../web/chat.ts";
 import { requireSession } from "../web/context.tsx";
 import { type App, webRoutes } from "../web/routes.ts";
 import { guardConfig } from "./guard-config.ts";
@@ -24,6 +26,8 @@ import { checkOptions, type GoppiOptions } from "./options.ts";
 /** A signed-in person using the app's own pages. */
 export interface Person {
   session: Session;
+  /** For the app's own chat UI: turns the person's "yes" into an approval. */
+  chat: Chat;
   /** Calls a tool through the pipeline. It is recorded as human, and needs no approval. */
   call<Input extends JsonObject, Result>(
     tool: Tool<Input, Result>,
@@ -38,6 +42,8 @@ export interface Goppi {
   person(request: Request, env: Env, ctx: Pick<ExecutionContext, "waitUntil">): Promise<Person | Response>;
   /** Emergency stops, rules and replay: a tenant's, or without `tenantId` the deployment's. `userId` goes into the log. */
   controls(env: Env, by: { userId: string; tenantId?: string }): Controls;
+  /** For someone who has lost theirs. It checks nobody's rights. `by` goes into that tenant's log. */
+  resetPasskeys(env: Env, userId: string, by: { userId: string; tenantId: string }): Promise<void>;
 }
 
 interface Site {
@@ -110,6 +116,10 @@ export function createGoppi(given: GoppiOptions): Goppi {
 
     controls: (env, { userId, tenantId = DEPLOYMENT }) => new Controls(guardFor(env), { userId, tenantId }),
 
+    async resetPasskeys({ GOPPI_DB: db }, userId, by) {
+      for (const passkey of await passkeysOf(db, userId)) await removePasskey(db, by, passkey);
+    },
+
     async person(request, env, ctx) {
       const session = await requireSession(options, request, env);
       if (session instanceof Response) return session;
@@ -118,6 +128,7 @@ export function createGoppi(given: GoppiOptions): Goppi {
       const scene = { guard: guardFor(env), ctx, origin: new URL(request.url).origin };
       return {
         session,
+        chat: chatOf(scene, session, posted),
         async call<Input extends JsonObject, Result>(tool: Tool<Input, Result>, args: Input): Promise<Outcome<Result>> {
           // Any site can make a browser send a GET.
           if (tool.risk !== "READ" && !posted) throw new SetupError(`Call ${tool.name} from a POST, not from a GET.`);

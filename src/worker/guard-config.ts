@@ -10,7 +10,13 @@ import { createRegistry } from "../tool/registry.ts";
 import type { Options } from "./options.ts";
 
 /** Checks the tools and rules, and prepares all that does not depend on `env`. */
-export function guardConfig({ tools, identity: { membership }, policy }: Options): GuardConfig {
+export function guardConfig({
+  name,
+  tools,
+  identity: { membership, holders },
+  policy,
+  notifications,
+}: Options): GuardConfig {
   const { rules, decide, decideTimeoutMs, ...settings } = policy;
   // Rules and an outside engine can make any tool wait for approval.
   const get = rules.length > 0 || decide ? { ...operationGet, neededBy: () => true } : operationGet;
@@ -24,6 +30,9 @@ export function guardConfig({ tools, identity: { membership }, policy }: Options
     throw new SetupError(`Rule "${timed.rule.id}" reads the tenant's local time. Add timeZone to identity.membership.`);
   }
   return {
+    name,
+    holders,
+    notifications,
     registry,
     builtins,
     authenticator: authenticator(membership),

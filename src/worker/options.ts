@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { Identity } from "../auth/identity.ts";
+import { notifications } from "../notify/options.ts";
 import { thresholds } from "../policy/defaults.ts";
 import type { Decide } from "../policy/outside.ts";
 import type { Rule } from "../policy/rules.ts";
@@ -31,6 +32,7 @@ const options = z.strictObject({
   ),
   /** The role that may read a tenant's log and set its controls. */
   ownerRole: z.string().default("owner"),
+  notifications: notifications.prefault({}),
   policy: thresholds
     .extend({
       /** They can only tighten the defaults. */

@@ -1,0 +1,36 @@
+import { timingSafeEqual } from "node:crypto";
+import { lt } from "drizzle-orm";
+import { drizzle } from "drizzle-orm/d1";
+import { type KeyedHash, randomId } from "../tool/digest.ts";
+import { DAY, MINUTE } from "../tool/limits.ts";
+import { spentNonces } from "./schema.ts";
+
+export const NONCE_LIFETIME = 10 * MINUTE;
+
+const NONCE = /^(\d{1,15})\.([0-9a-f]{32})\.[0-9a-f]{32}$/;
+
+function sealed(hash: KeyedHash, userId: string, expiresAt: number | string, random: string): string {
+  return `${expiresAt}.${random}.${hash("nonce", JSON.stringify([userId, String(expiresAt), random]))}`;
+}
+
+/** The fresh part of a passkey's challenge. It is good for one person, once, for ten minutes. */
+export function newNonce(hash: KeyedHash, userId: string): string {
+  return sealed(hash, userId, Date.now() + NONCE_LIFETIME, randomId());
+}
+
+/** True for the first caller only, and only if it is this person's and has not expired. */
+export async function spendNonce(db: D1Database, hash: KeyedHash, userId: string, nonce: string): Promise<boolean> {
+  const [, expiresAt, random] = NONCE.exec(nonce) ?? [];
+  if (!expiresAt || !random || Date.now() >= Number(expiresAt)) return false;
+  if (!timingSafeEqual(Buffer.from(nonce), Buffer.from(sealed(hash, userId, expiresAt, random)))) return false;
+  const orm = drizzle(db);
+  const [spent] = await orm.batch([
+    orm
+      .insert(spentNonces)
+      .values({ nonce, expiresAt: Number(expiresAt) })
+      .onConflictDoNothing(),
+    // Kept well past their expiry, because machines' clocks differ.
+    orm.delete(spentNonces).where(lt(spentNonces.expiresAt, Date.now() - DAY)),
+  ]);
+  return spent.meta.changes === 1;
+}

@@ -1,0 +1,46 @@
+import { approvalUrlOf, type Grant, isPending } from "../approval/grant.ts";
+import { type NotifyJob, receiversOf, waitingFor } from "../guard/announce.ts";
+import type { Guard } from "../guard/guard.ts";
+import { awaitsDecision, seatAt } from "../guard/seat.ts";
+import { type Notice, post } from "../notify/post.ts";
+
+/** Made of the operator's words alone: a preview, an argument or a client's name could carry anything. */
+function noticeOf(guard: Guard, grant: Grant): Notice {
+  const { id: requestId, tenantId, userId, tool, demand } = grant.request;
+  const title = guard.config.registry.get(tool)?.tool.title ?? tool;
+  const turn = waitingFor(grant);
+  return {
+    id: `msg_${requestId}_${turn}`,
+    at: grant.soFar?.at ?? grant.openedAt,
+    sentence: `${guard.config.name}: “${title}” needs ${turn === "others" ? "another person's " : ""}approval.`,
+    data: {
+      requestId,
+      url: approvalUrlOf(grant),
+      tenantId,
+      userId,
+      tool,
+      risk: demand.risk,
+      waitingFor: turn,
+      approvers: demand.approvers ?? [],
+      expiresAt: new Date(grant.expiresAt).toISOString(),
+    },
+  };
+}
+
+/** Delivers one notification, unless it is no longer true. If it throws, the Queue tries again. */
+export async function notify(guard: Guard, ctx: ExecutionContext, job: NotifyJob): Promise<void> {
+  const grant = await guard.grant(job.grantId);
+  if (!grant || !isPending(grant, Date.now()) || waitingFor(grant) !== job.waitingFor) return;
+  const { tenantId, origin } = grant.request;
+  const notice = noticeOf(guard, grant);
+  if ("receiver" in job.to) {
+    const receiver = (await receiversOf(guard, tenantId)).get(job.to.receiver);
+    if (receiver) await post(receiver, notice);
+    return;
+  }
+  const { userId } = job.to;
+  const seat = await seatAt({ guard, ctx, origin }, grant, userId);
+  if (!seat || !awaitsDecision(seat)) return;
+  const text = `${notice.sentence}\n\nSign in to review it: ${notice.data.url}\n\nOpening the link approves nothing.\n`;
+  await guard.config.notifications.mail?.send({ userId, tenantId, subject: notice.sentence, text }, guard.env);
+}

@@ -1,0 +1,43 @@
+import { and, eq } from "drizzle-orm";
+import { drizzle } from "drizzle-orm/d1";
+import { recordChange } from "../tenant/change.ts";
+import type { Changer } from "../tenant/controls.ts";
+import { type KeyedHash, randomId } from "../tool/digest.ts";
+import { channels } from "./schema.ts";
+
+export type Channel = typeof channels.$inferSelect;
+
+export const MAX_CHANNELS = 10;
+
+const CHANGED = { actorType: "human", type: "control.changed" } as const;
+
+export function channelsOf(db: D1Database, tenantId: string): Promise<Channel[]> {
+  return drizzle(db).select().from(channels).where(eq(channels.tenantId, tenantId)).orderBy(channels.createdAt);
+}
+
+/** Derived, so that the database alone is not enough to forge a webhook. */
+export function secretOf(hash: KeyedHash, { id }: Channel): string {
+  return `whsec_${btoa(hash("channel", id))}`;
+}
+
+export async function addChannel(
+  db: D1Database,
+  { tenantId, userId }: Changer,
+  given: Pick<Channel, "url" | "format" | "when">,
+): Promise<Channel> {
+  const channel = { ...given, id: randomId(), tenantId, createdAt: Date.now() };
+  const event = { ...CHANGED, tenantId, userId, outcome: "CHANNEL_ADDED", resourceHash: channel.id };
+  await recordChange(db, event, drizzle(db).insert(channels).values(channel));
+  return channel;
+}
+
+export function removeChannel(db: D1Database, { tenantId, userId }: Changer, { id }: Channel): Promise<void> {
+  const event = { ...CHANGED, tenantId, userId, outcome: "CHANNEL_REMOVED", resourceHash: id };
+  return recordChange(
+    db,
+    event,
+    drizzle(db)
+      .delete(channels)
+      .where(and(eq(channels.tenantId, tenantId), eq(channels.id, id))),
+  );
+}

@@ -1,0 +1,42 @@
+import * as z from "zod";
+import type { Awaitable } from "../tool/backend.ts";
+import type { Env } from "../tool/env.ts";
+import { FORMATS, OCCASIONS } from "./schema.ts";
+
+const when = z.enum(OCCASIONS).default("always");
+
+/** An operator's receiver is trusted, so it may be at any address. */
+export const receiver = z
+  .strictObject({
+    url: z.url({ protocol: /^https?$/ }),
+    format: z.enum(FORMATS).default("webhook"),
+    secret: z
+      .string()
+      .regex(/^whsec_[A-Za-z0-9+/]{32,}={0,2}$/, "expected whsec_ and 24 or more bytes in base64")
+      .optional(),
+    when,
+  })
+  .refine(({ format, secret }) => format !== "webhook" || secret, "a webhook needs a secret");
+
+export type Receiver = z.output<typeof receiver>;
+
+/** goppi keeps no addresses, so the app finds the person's. */
+export interface ApprovalMail {
+  userId: string;
+  tenantId: string;
+  subject: string;
+  text: string;
+}
+
+function callback<Callback>(): z.ZodCustom<Callback, Callback> {
+  return z.custom<Callback>((value) => typeof value === "function", "expected a function");
+}
+
+export const notifications = z.strictObject({
+  /** They hear of every tenant's requests. A function, because their secrets are in `env`. */
+  receivers: callback<(env: Env) => readonly z.input<typeof receiver>[]>().optional(),
+  /** If `send` throws, it is tried again. */
+  mail: z.strictObject({ send: callback<(mail: ApprovalMail, env: Env) => Awaitable<unknown>>(), when }).optional(),
+});
+
+export type Notifications = z.output<typeof notifications>;

@@ -1,0 +1,69 @@
+import type { Grant } from "../approval/grant.ts";
+import { operationOf } from "../guard/resume.ts";
+import { awaitsDecision, ownPending, type Seat, seatAt } from "../guard/seat.ts";
+import { type StepUp, stepUpOf } from "../guard/step-up.ts";
+import { type Warning, warningsFor } from "../guard/warnings.ts";
+import { LIMITS } from "../tool/limits.ts";
+import type { JsonObject } from "../tool/outcome.ts";
+import { type RequestState, requestState } from "./approval-state.ts";
+import type { WebContext } from "./context.tsx";
+
+export const TOGETHER_PATH = "/approve";
+/** One page holds all that one connection can have open. */
+export const MAX_TOGETHER = LIMITS.openRequests;
+
+/** All that a page shows about one request. */
+export interface RequestView extends Seat {
+  state: RequestState;
+  workspace: string;
+  /** Whose request it is, if not the viewer's. */
+  requester?: string;
+  warnings: Warning[];
+  /** What the finished batch did. */
+  counts?: JsonObject;
+}
+
+/** The page on which these requests are decided with one step-up. */
+export function togetherPath(grants: readonly Grant[]): string {
+  return `${TOGETHER_PATH}?ids=${grants.slice(0, MAX_TOGETHER).map(({ request }) => request.id)}`;
+}
+
+export async function seatById(c: WebContext, id: string): Promise<Seat | undefined> {
+  return seatAt(c.env, await c.env.guard.grant(id), c.var.session.userId);
+}
+
+export async function nameOf(c: WebContext, { request: { userId, tenantId } }: Grant): Promise<string> {
+  return (await c.env.config.identity.nameOf?.({ userId, tenantId }, c.env.guard.env)) ?? userId;
+}
+
+export async function viewOf(c: WebContext, seat: Seat): Promise<RequestView> {
+  const { guard, config } = c.env;
+  const { grant, own } = seat;
+  const { tenantId, batch } = grant.request;
+  const [warnings, operation, tenants, requester] = await Promise.all([
+    awaitsDecision(seat) ? warningsFor(guard, grant) : [],
+    operationOf(guard, grant),
+    config.identity.tenants(c.var.session.userId, guard.env),
+    own ? undefined : nameOf(c, grant),
+  ]);
+  const found = requestState(guard, grant, operation);
+  const state: RequestState = found.is === "pending" && !awaitsDecision(seat) ? { is: "waiting" } : found;
+  const workspace = tenants.find(({ id }) => id === tenantId)?.name ?? tenantId;
+  const counts = batch && operation?.status === "succeeded" ? operation.receipt.result : undefined;
+  return { ...seat, state, workspace, requester, warnings, counts };
+}
+
+/** How the person can step up, if any of these requests waits for them and needs it. They are all in one tenant. */
+export async function stepUpAt(c: WebContext, seats: readonly Seat[]): Promise<StepUp | undefined> {
+  const seat = seats.find((one) => one.grant.request.demand.stepUp && awaitsDecision(one));
+  return seat && stepUpOf(c.env.guard, seat.caller, c.var.session.authTime);
+}
+
+/** The person's own requests that wait for them besides these. */
+export async function alsoWaiting(c: WebContext, shown: readonly [Seat, ...Seat[]]): Promise<Grant[]> {
+  const pending = await ownPending(c.env.guard, {
+    userId: c.var.session.userId,
+    tenantId: shown[0].caller.user.tenantId,
+  });
+  return pending.filter(({ request }) => !shown.some(({ grant }) => grant.request.id === request.id));
+}

@@ -1,0 +1,44 @@
+import { Hono } from "hono";
+import { approvalPath } from "../approval/grant.ts";
+import { inboxOf } from "../guard/seat.ts";
+import { nameOf, togetherPath } from "./approval-view.ts";
+import { pageOptions, say, signedIn, type Web } from "./context.tsx";
+import { approval } from "./messages/approval.ts";
+import { common } from "./messages/common.ts";
+import { page } from "./page.tsx";
+import { Text, timeLeft } from "./preview.tsx";
+
+export const INBOX_PATH = "/console/inbox";
+
+export const inboxPage = new Hono<Web>().get("/", signedIn, async (c) => {
+  const t = say(c, approval);
+  const grants = await inboxOf(c.env, c.var.session);
+  const names = await Promise.all(grants.map((grant) => nameOf(c, grant)));
+  const rows = grants.map(({ request, expiresAt }, position) => (
+    <li>
+      <span>
+        <Text>{request.preview.title}</Text>
+        <small>
+          <Text>{names[position] ?? ""}</Text> · {t.left(timeLeft(expiresAt, say(c, common)))}
+        </small>
+      </span>
+      <a class="button" href={approvalPath(request.id)}>
+        {t.review}
+      </a>
+    </li>
+  ));
+  return page(
+    pageOptions(c, t.inbox),
+    <section>
+      <h1>{t.inbox}</h1>
+      {rows.length === 0 ? <p class="soft">{t.inboxEmpty}</p> : <ul class="rows">{rows}</ul>}
+      {rows.length > 1 && (
+        <div class="actions">
+          <a class="button primary" href={togetherPath(grants)}>
+            {t.together}
+          </a>
+        </div>
+      )}
+    </section>,
+  );
+});
