@@ -1,5 +1,5 @@
 import { env as startupEnv } from "cloudflare:workers";
-import { eq, sql } from "drizzle-orm";
+import { and, eq, sql } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
 import { type Identity, localSignIn, oidcSignIn, type SignIn } from "../index.ts";
 import { accountFor } from "./accounts.ts";
@@ -30,6 +30,14 @@ export function signInFor(variables: object): SignIn {
   });
 }
 
+export async function addressOf(
+  who: { userId: string; tenantId: string },
+  env: Cloudflare.Env,
+): Promise<string | undefined> {
+  const theirs = and(eq(members.tenantId, who.tenantId), eq(members.userId, who.userId));
+  return (await drizzle(env.DB).select().from(members).where(theirs).get())?.email;
+}
+
 export const identity: Identity = {
   signIn: signInFor(startupEnv),
 
@@ -39,6 +47,13 @@ export const identity: Identity = {
       .from(members)
       .innerJoin(tenants, eq(tenants.tenantId, members.tenantId))
       .where(eq(members.userId, userId)),
+
+  async holders({ tenantId, role }, env) {
+    const holds = and(eq(members.tenantId, tenantId), sql`${members.role} = ${role}`);
+    return (await drizzle(env.DB).select().from(members).where(holds)).map(({ userId }) => userId);
+  },
+
+  nameOf: addressOf,
 
   membership: {
     roles: ({ userId, tenantId }) =>

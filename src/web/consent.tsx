@@ -11,8 +11,7 @@ import { decideOnConnecting } from "../guard/decision.ts";
 import { recordDeclinedConnection, recordRefusedConnection } from "../tenant/connections.ts";
 import { randomId } from "../tool/digest.ts";
 import { BeforeSignIn, Consent } from "./consent-page.tsx";
-import { field, pageOptions, say, signedIn, signInUrl, type Web, type WebContext } from "./context.tsx";
-import { common } from "./messages/common.ts";
+import { field, notMember, pageOptions, say, signedIn, signInUrl, type Web, type WebContext } from "./context.tsx";
 import { consentWords } from "./messages/consent.ts";
 import { notice, page } from "./page.tsx";
 
@@ -22,11 +21,6 @@ function helpersOf(c: WebContext): ReturnType<OAuth["helpers"]> {
 
 function requestOf(c: WebContext): Promise<AuthRequest> {
   return c.env.oauth.readAuthorization(c.req.raw, c.env.guard.env);
-}
-
-function noAccess(c: WebContext): Promise<Response> {
-  const t = say(c, common);
-  return notice(pageOptions(c, t.noAccess, 403), t.notMember);
 }
 
 const beforeRemoteSignIn: MiddlewareHandler<Web> = async (c, next) => {
@@ -46,7 +40,7 @@ async function ask(c: WebContext): Promise<Response> {
     helpersOf(c).describeConsent(request),
     c.env.config.identity.tenants(c.var.session.userId, c.env.guard.env),
   ]);
-  if (tenants.length === 0) return noAccess(c);
+  if (tenants.length === 0) return notMember(c);
   const { handle, headers } = await helpersOf(c).beginConsent(request);
   return page(
     { ...pageOptions(c, say(c, consentWords).title), headers, leavesSite: true },
@@ -65,7 +59,7 @@ async function answer(c: WebContext): Promise<Response> {
     if (caller) await recordDeclinedConnection(guard.env.GOPPI_DB, principal, request.clientId);
     return new Response(null, { status: 302, headers });
   }
-  if (!caller) return noAccess(c);
+  if (!caller) return notMember(c);
   const scope = c.var.form.getAll("scope").map(String);
   const { request, headers } = await helpers.approveConsent(c.req.raw, field(c, "handle"), { scope });
   const { clientId, clientName, clientHost, clientDomain } = clientOf(await helpers.describeConsent(request));

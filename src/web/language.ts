@@ -1,6 +1,5 @@
 import type { Context } from "hono";
 import { setCookie } from "hono/cookie";
-import { ownPage } from "../auth/same-origin.ts";
 import { DAY, SECOND } from "../tool/limits.ts";
 import { isLanguage, LANGUAGE_COOKIE, type Language } from "./messages/index.ts";
 
@@ -11,15 +10,21 @@ export function pathOf(request: Request): string {
   return pathname + search;
 }
 
+/** The URL if it is on this site, and otherwise the site's front page. */
+export function ownPath(origin: string, path: string): string {
+  const target = URL.parse(path, origin);
+  return target?.origin === origin ? target.href : "/";
+}
+
 export function switchUrl(to: Language, request: Request): string {
   return `${LANGUAGE_PATH}?${new URLSearchParams({ to, back: pathOf(request) })}`;
 }
 
 /** Remembers the language, and returns to a page of this site. */
 export function switchLanguage(c: Context): Response {
-  const { to, back } = c.req.query();
-  const { protocol } = new URL(c.req.url);
+  const { to, back = "/" } = c.req.query();
+  const { origin, protocol } = new URL(c.req.url);
   const cookie = { maxAge: (365 * DAY) / SECOND, httpOnly: true, secure: protocol === "https:" };
   if (isLanguage(to)) setCookie(c, LANGUAGE_COOKIE, to, { ...cookie, sameSite: "Lax" });
-  return c.redirect(ownPage(c.req.raw, back), 303);
+  return c.redirect(ownPath(origin, back), 303);
 }

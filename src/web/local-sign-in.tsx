@@ -1,9 +1,10 @@
 import type { Account, SignIn } from "../auth/identity.ts";
-import { isCrossOrigin, isLoopback, ownPage } from "../auth/same-origin.ts";
+import { isCrossOrigin, isLoopback } from "../auth/same-origin.ts";
 import { readSettings, requireSecret } from "../guard/settings.ts";
 import type { Awaitable } from "../tool/backend.ts";
 import type { Env } from "../tool/env.ts";
 import { endSession, readSession, refuseForm, SIGN_OUT_PATH, startSession } from "./cookie-session.tsx";
+import { ownPath } from "./language.ts";
 import { languageOf } from "./messages/index.ts";
 import { signInWords } from "./messages/sign-in.ts";
 import { page } from "./page.tsx";
@@ -75,16 +76,17 @@ export function localSignIn({ accounts }: LocalSignInOptions): SignIn {
       localKey(request, env) && `${LOCAL_SIGN_IN_PATH}?${new URLSearchParams({ returnTo })}`,
 
     async fetch(request, env, site) {
-      const { pathname, searchParams } = new URL(request.url);
+      const { origin, pathname, searchParams } = new URL(request.url);
       const key = [LOCAL_SIGN_IN_PATH, SIGN_OUT_PATH].includes(pathname) && localKey(request, env);
       if (!key) return undefined;
       if (pathname === SIGN_OUT_PATH) return endSession(request, key, site, LOCAL_SIGN_IN_PATH);
       const known = await accounts(env);
-      if (request.method !== "POST") return form(request, site, known, ownPage(request, searchParams.get("returnTo")));
+      if (request.method !== "POST")
+        return form(request, site, known, ownPath(origin, searchParams.get("returnTo") ?? "/"));
 
       if (isCrossOrigin(request)) return refuseForm(request, site);
       const fields = await request.formData().catch(() => new FormData());
-      const returnTo = ownPage(request, fields.get("returnTo"));
+      const returnTo = ownPath(origin, String(fields.get("returnTo") ?? "/"));
       const email = String(fields.get("email")).trim().toLowerCase();
       const account = known.find(({ name }) => name.toLowerCase() === email);
       if (!account) return form(request, site, known, returnTo);

@@ -3,7 +3,6 @@ import { account, callback, checked, secureUrl } from "../auth/check.ts";
 import { type SignedCookie, signedCookie } from "../auth/cookie.ts";
 import type { Account, SignIn } from "../auth/identity.ts";
 import { type Attempt, type Claims, RelyingParty, refusalCode } from "../auth/oidc.ts";
-import { ownPage } from "../auth/same-origin.ts";
 import { readSettings, requireSecret } from "../guard/settings.ts";
 import type { Awaitable } from "../tool/backend.ts";
 import { sha256 } from "../tool/digest.ts";
@@ -11,6 +10,7 @@ import type { Env } from "../tool/env.ts";
 import { logFault } from "../tool/fault.ts";
 import { MINUTE } from "../tool/limits.ts";
 import { endSession, readSession, SIGN_OUT_PATH, startSession } from "./cookie-session.tsx";
+import { ownPath } from "./language.ts";
 import { languageOf } from "./messages/index.ts";
 import { signInWords } from "./messages/sign-in.ts";
 import { notice } from "./page.tsx";
@@ -61,7 +61,7 @@ export function oidcSignIn(given: OidcSignInOptions): SignIn {
   async function start(request: Request, env: Env): Promise<Response> {
     const { origin, searchParams } = new URL(request.url);
     const { url, attempt } = await party.begin(origin + CALLBACK_PATH, searchParams.has("fresh"));
-    const returnTo = ownPage(request, searchParams.get("returnTo"));
+    const returnTo = ownPath(origin, searchParams.get("returnTo") ?? "/");
     const cookie = await attemptCookie(request, keyOf(env), attempt.state).write({ ...attempt, returnTo });
     const headers = { Location: url.href, "Set-Cookie": cookie, "Cache-Control": "no-store" };
     return new Response(null, { status: 302, headers });

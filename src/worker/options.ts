@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { authorizationServer } from "../auth/company-tokens.ts";
 import type { Identity } from "../auth/identity.ts";
+import { notifications } from "../notify/options.ts";
 import { thresholds } from "../policy/defaults.ts";
 import type { Decide } from "../policy/outside.ts";
 import type { Rule } from "../policy/rules.ts";
@@ -16,6 +17,8 @@ const identity = z.strictObject({
   signIn: z.object({ session: step, url: step }),
   tenants: step,
   membership: z.union([step, z.object({ roles: step })], "expected a function, or { roles }"),
+  holders: z.unknown().optional(),
+  nameOf: step.optional(),
   authorizationServer: authorizationServer.optional(),
 });
 
@@ -34,6 +37,7 @@ const options = z.strictObject({
   }),
   /** The role that may read a tenant's log and set its controls. */
   ownerRole: z.string().default("owner"),
+  notifications: notifications.prefault({}),
   policy: thresholds
     .extend({
       /** They can only tighten the defaults. */
