@@ -29,6 +29,15 @@ export const options: GoppiOptions = {
     "meetings:delete": "Delete meetings",
     "members:manage": "Change members' roles",
   },
+  scopesIn: {
+    ko: {
+      "meetings:read": "내 회의와 초안 보기 및 내보내기",
+      "meetings:write": "회의 만들기, 수정, 보관, 이전",
+      "minutes:share": "회의록 게시 및 메일 발송",
+      "meetings:delete": "회의 삭제",
+      "members:manage": "구성원 역할 변경",
+    },
+  },
   tools: [
     identityGet,
     groupList,

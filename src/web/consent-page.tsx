@@ -4,6 +4,7 @@ import type { Client } from "../auth/client.ts";
 import type { Tenant } from "../auth/identity.ts";
 import { FormToken, say, type WebContext } from "./context.tsx";
 import { consentWords } from "./messages/consent.ts";
+import { languageOf } from "./messages/index.ts";
 
 interface About {
   c: WebContext;
@@ -69,7 +70,8 @@ interface ConsentProps extends About {
 
 export function Consent({ c, client, tenants, asked, handle }: ConsentProps): JSX.Element {
   const t = say(c, consentWords);
-  const scopes = Object.entries(c.env.config.scopes);
+  const { config } = c.env;
+  const scopes = Object.entries({ ...config.scopes, ...config.scopesIn[languageOf(c.req.raw)] });
   // Every scope is offered, since some clients never manage to ask for more later.
   const asksForAny = scopes.some(([scope]) => asked.includes(scope));
   const chosen = tenants.find(({ id }) => id === c.var.session.tenantId) ?? tenants[0];
@@ -83,7 +85,7 @@ export function Consent({ c, client, tenants, asked, handle }: ConsentProps): JS
         {only ? (
           <input type="hidden" name="tenant" value={only.id} />
         ) : (
-          <fieldset>
+          <fieldset class="choices">
             <legend>{t.pickWorkspace}</legend>
             {tenants.map((tenant) => (
               <label>
@@ -92,7 +94,7 @@ export function Consent({ c, client, tenants, asked, handle }: ConsentProps): JS
             ))}
           </fieldset>
         )}
-        <fieldset>
+        <fieldset class="choices">
           <legend>{t.itMay}</legend>
           {scopes.map(([scope, words]) => (
             <label>

@@ -10,7 +10,7 @@ import type { Env } from "../tool/env.ts";
 import type { Brand } from "./brand.ts";
 import { pathOf } from "./language.ts";
 import { common } from "./messages/common.ts";
-import { type Catalogue, languageOf } from "./messages/index.ts";
+import { type Catalogue, type Language, languageOf } from "./messages/index.ts";
 import { notice, type PageOptions } from "./page.tsx";
 
 export interface WebConfig {
@@ -19,6 +19,7 @@ export interface WebConfig {
   identity: Identity;
   /** Each scope, in the words that the consent page shows. */
   scopes: Record<string, string>;
+  scopesIn: Partial<Record<Language, Record<string, string>>>;
   ownerRole: string;
 }
 

@@ -39,6 +39,16 @@ function form(request: Request, site: string, accounts: readonly Account[], retu
           {t.noSuchAccount}
         </p>
       )}
+      <form method="post" action={LOCAL_SIGN_IN_PATH}>
+        <input type="hidden" name="returnTo" value={returnTo} />
+        <label>
+          {t.email} <input type="email" name="email" required />
+        </label>
+        <button type="submit" class="primary">
+          {t.signIn}
+        </button>
+      </form>
+      <p class="soft">{t.orPick}</p>
       <form method="post" action={LOCAL_SIGN_IN_PATH} class="actions">
         <input type="hidden" name="returnTo" value={returnTo} />
         {names.map((name) => (
@@ -46,16 +56,6 @@ function form(request: Request, site: string, accounts: readonly Account[], retu
             {name}
           </button>
         ))}
-      </form>
-      <form method="post" action={LOCAL_SIGN_IN_PATH}>
-        <input type="hidden" name="returnTo" value={returnTo} />
-        <p class="soft">{t.orAnother}</p>
-        <label>
-          {t.email} <input type="email" name="email" required />
-        </label>
-        <button type="submit" class="primary">
-          {t.signIn}
-        </button>
       </form>
     </section>,
   );

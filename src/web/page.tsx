@@ -59,20 +59,20 @@ export async function page(
                 {session.name} · <a href="/console">{common[language].agents}</a>
               </span>
             )}
+          </header>
+          <main>{body}</main>
+          <footer>
+            {request?.method === "GET" && (
+              <a href={switchUrl(other, request)} lang={other}>
+                {LANGUAGES[other]}
+              </a>
+            )}
             {session?.signOut && (
               <form method="post" action={session.signOut}>
                 <button type="submit">{signInWords[language].signOut}</button>
               </form>
             )}
-          </header>
-          <main>{body}</main>
-          {request?.method === "GET" && (
-            <footer>
-              <a href={switchUrl(other, request)} lang={other}>
-                {LANGUAGES[other]}
-              </a>
-            </footer>
-          )}
+          </footer>
         </body>
       </html>
     </>

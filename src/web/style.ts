@@ -14,8 +14,9 @@ const STYLE = `
 body { margin: 0; background: var(--page); color: var(--ink); font: 16px/1.5 system-ui, sans-serif; overflow-wrap: anywhere; }
 header, main, footer { max-width: 40rem; margin: 0 auto; padding: 1rem; }
 header { display: flex; flex-wrap: wrap; gap: .25rem 1rem; justify-content: space-between; padding-bottom: 0; color: var(--soft); }
-header > span { margin-left: auto; }
-header button { padding: 0; color: inherit; background: none; border: 0; font-weight: 400; text-decoration: underline; }
+footer form { display: inline; }
+footer > * { margin: 0 .75rem; }
+footer button { padding: 0; color: inherit; background: none; border: 0; font-weight: 400; text-decoration: underline; }
 header a, footer a { color: inherit; }
 footer { padding-top: 0; color: var(--soft); font-size: .9rem; text-align: center; }
 :lang(ko) { word-break: keep-all; }
@@ -53,6 +54,7 @@ button, .button { display: inline-block; padding: .6rem 1.1rem; color: var(--ink
 .primary.danger { color: var(--on-accent); background: var(--danger); border-color: var(--danger); }
 .actions { display: flex; flex-wrap: wrap; gap: .75rem; margin-top: 1rem; }
 .actions > * { flex: 1 1 auto; }
+.choices > label { display: flex; gap: .5rem; align-items: baseline; }
 .actions > .account { flex-basis: 14rem; }
 .offer { padding: .25rem .75rem; border: 1px solid var(--line); border-radius: .5rem; }
 .offer .actions { margin: 0; }

@@ -30,6 +30,8 @@ const options = z.strictObject({
   tools: z.array(z.custom<Tool>((value) => typeof value === "object" && value !== null, "expected a tool")),
   /** Each OAuth scope, with the words that the consent page shows for it. */
   scopes: z.record(z.string().regex(/^[!#-[\]-~]+$/), z.string().min(1)),
+  /** The same words in another language of the pages. */
+  scopesIn: z.strictObject({ ko: z.record(z.string(), z.string().min(1)).optional() }).default({}),
   identity: z.custom<Identity>().superRefine((value, context) => {
     for (const { path, message } of identity.safeParse(value).error?.issues ?? []) {
       context.addIssue({ code: "custom", path, message });
@@ -62,5 +64,7 @@ export function checkOptions(given: GoppiOptions): Options {
     if (undeclared)
       throw new SetupError(`Tool "${name}" needs the scope "${undeclared}". Add it to createGoppi's scopes.`);
   }
+  const stray = Object.keys(checked.data.scopesIn.ko ?? {}).find((scope) => !Object.hasOwn(checked.data.scopes, scope));
+  if (stray) throw new SetupError(`scopesIn has words for "${stray}", which is not in createGoppi's scopes.`);
   return checked.data;
 }

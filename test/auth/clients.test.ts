@@ -200,7 +200,9 @@ describe("consent", () => {
       world.fetch(url, { ...init, headers: { ...init.headers, "accept-language": "ko" } }),
     );
     korean.cookies = person.cookies;
-    expect((await korean.press(await authorize({}, korean), "허용")).location.searchParams.has("code")).toBe(true);
+    const page = await authorize({}, korean);
+    expect(page.text).toContain("회의 삭제");
+    expect((await korean.press(page, "허용")).location.searchParams.has("code")).toBe(true);
   });
 });
 

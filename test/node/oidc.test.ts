@@ -1,6 +1,7 @@
 import { beforeEach, expect, onTestFinished, test } from "vitest";
 import { listenForCallback } from "../../scripts/lib/oauth-callback.ts";
 import { connectAgent } from "../support/agent.ts";
+import { expectAccessible } from "./support/audit-page.ts";
 import { describeInChromium, press, textOf } from "./support/chromium.ts";
 import { startIdentityProvider } from "./support/identity-provider.ts";
 import { share, startServer } from "./support/script.ts";
@@ -31,6 +32,7 @@ describeInChromium("the reference app with only OpenID Connect settings", (newPa
       await page.goto(url.href);
       expect(await textOf(page)).toContain("Connect Test Agent");
       expect(running.provider.authorizations).toBe(0);
+      await expectAccessible(page, "before-sign-in");
       await press(page, "Continue", "link");
       await logIn(page);
       await press(page, "Allow");
@@ -70,6 +72,7 @@ describeInChromium("the reference app with only OpenID Connect settings", (newPa
     await page.goto(running.origin);
     await logIn(page, "stranger@elsewhere.test");
     expect(await textOf(page)).toContain("has no access");
+    await expectAccessible(page, "no-account");
     expect(await session()).toBeUndefined();
 
     await page.context().clearCookies();

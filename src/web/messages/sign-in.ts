@@ -7,10 +7,10 @@ export const signInWords = catalogue({
   agentsStay: { en: "Your agents stay connected.", ko: "연결한 에이전트는 그대로 유지됩니다." },
 
   localOnly: {
-    en: "Pick an account. This sign-in has no password, and exists only on your own machine.",
-    ko: "계정을 선택하세요. 이 로그인은 비밀번호가 없으며 내 컴퓨터에서만 동작합니다.",
+    en: "This sign-in has no password, and exists only on your own machine.",
+    ko: "이 로그인은 비밀번호가 없으며 내 컴퓨터에서만 동작합니다.",
   },
-  orAnother: { en: "Or type an account's address.", ko: "또는 계정 주소를 직접 입력하세요." },
+  orPick: { en: "Or pick an account:", ko: "또는 계정을 선택하세요." },
   email: { en: "Email", ko: "이메일" },
   noSuchAccount: { en: "There is no account with that email address.", ko: "이 이메일 주소의 계정이 없습니다." },
 
