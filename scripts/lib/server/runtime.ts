@@ -3,11 +3,8 @@ import { convertV4MiniflareOptions, Miniflare, type V4WorkerdStructuredLog, type
 import { messageOf, UserError } from "../command.ts";
 import { LOOPBACK } from "./port.ts";
 
-/** The OAuth provider says this on loading, whether or not the feature was asked for. */
-const NOISE = /^CIMD \(Client ID Metadata Document\) is disabled/;
-
 function show({ level, message }: V4WorkerdStructuredLog): void {
-  if (!NOISE.test(message)) console[level === "error" || level === "warn" ? "error" : "log"](message);
+  console[level === "error" || level === "warn" ? "error" : "log"](message);
 }
 
 /** What the Worker threw, if it did. The rest of a failed start's output blames the wrong things. */
