@@ -86,7 +86,8 @@ export class Faults {
     for (const to of ["DB", "GOPPI_DB"]) wrapped[to] = this.#database(to, env[to]);
     for (const to of ["GOPPI_GRANTS", "GOPPI_OPERATIONS", "GOPPI_USAGE"]) wrapped[to] = this.#namespace(to, env[to]);
     for (const to of ["GOPPI_AUDIT", "GOPPI_JOBS"]) {
-      wrapped[to] = { send: (detail) => this.#trip({ to, name: "send", detail }, () => env[to].send(detail)) };
+      const method = (name) => (detail) => this.#trip({ to, name, detail }, () => env[to][name](detail));
+      wrapped[to] = { send: method("send"), sendBatch: method("sendBatch") };
     }
     wrapped.EMAIL = {
       send: (detail) =>

@@ -39,12 +39,12 @@ export async function createWorld({ kind, ...deployment } = {}) {
     mail: faults.mail,
 
     /** Replaces the running Worker, as a new deployment does. Storage stays. */
-    deploy({ options, tools = [], vars } = {}) {
+    deploy({ options, tools = [], vars, app = pages } = {}) {
       const goppi = createGoppi({ ...appOptions, tools: [...appOptions.tools, ...tools], ...options });
       const GOPPI_TOOLS = [env.GOPPI_TOOLS, ...tools.map(({ name }) => name)].join(",");
       live.deployment = {
         goppi,
-        worker: goppi.worker(pages(goppi)),
+        worker: goppi.worker(app(goppi)),
         env: faults.wrap({ ...env, GOPPI_TOOLS, ...vars }),
       };
     },

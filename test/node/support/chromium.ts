@@ -26,8 +26,8 @@ export function describeInChromium(name, define) {
       browser = await chromium.launch({ executablePath, args: OFFLINE });
     });
     afterAll(() => browser?.close());
-    define(async () => {
-      const context = await browser.newContext();
+    define(async (options) => {
+      const context = await browser.newContext(options);
       onTestFinished(() => context.close());
       return context.newPage();
     });

@@ -67,11 +67,11 @@ export async function startServer({ cleanUp, port = 0, directory = temporaryDire
 }
 
 /** One server for all the tests of a file or suite. The object is filled in before the first of them. */
-export function sharedServer() {
+export function sharedServer(start = startServer) {
   const shared = {};
   const undoings = [];
   beforeAll(async () => {
-    Object.assign(shared, await startServer({ cleanUp: (undo) => undoings.unshift(undo) }));
+    Object.assign(shared, await start({ cleanUp: (undo) => undoings.unshift(undo) }));
   });
   afterAll(async () => {
     for (const undo of undoings) await undo();
