@@ -10,6 +10,7 @@ import { AGAIN, type Again, type Request } from "./call.ts";
 import type { Decision } from "./decision.ts";
 import { approvalRequired, askAgain, FORBIDDEN, refusedByUsage } from "./failures.ts";
 import type { Permit } from "./fulfil.ts";
+import type { Guard } from "./guard.ts";
 import type { Subject } from "./load.ts";
 import { derivedSlot, grantIdIn, intentOf, joinTrace, type Slot } from "./look-up.ts";
 import { fingerprintOf, type Proposal, propose } from "./proposal.ts";
@@ -34,6 +35,12 @@ async function follow({ request, own }: Pick<Asking, "request" | "own">, operati
   );
 }
 
+/** A person's own call goes straight to the others. It is listed on every call, which mends a listing that failed. */
+async function waitFor(guard: Guard, grant: Grant): Promise<Halt> {
+  if (!grant.request.connection) await addToInbox(guard.env.GOPPI_DB, grant);
+  return new Halt(approvalRequired(grant));
+}
+
 /** Makes the request visible. Concurrent duplicates may all get here with the same id; the first one's stands. */
 async function open(
   { request, connectionId, proposal, intent, home }: Asking,
@@ -52,9 +59,8 @@ async function open(
   const grant = await guard.grant(grantId, { do: "open", request: { ...bound, ...proposal, lapse, origin, facts } });
   if (lapse) await home.key.send({ do: "touch", operationId: intent.id });
   if (grant?.state.status !== "pending" || lapseOf(grant, proposal, Date.now())) return AGAIN;
-  if (!connection) await addToInbox(guard.env.GOPPI_DB, grant);
   if (grant.request.facts.decisionId === facts.decisionId) announce(call, grant);
-  throw new Halt(approvalRequired(grant));
+  throw await waitFor(guard, grant);
 }
 
 /** Opens a new request, in place of the connection's earlier one if there was one. */
@@ -99,7 +105,7 @@ async function useGrant(asking: Asking, grant: Grant): Promise<Permit["approval"
   if (lapse) return ask(asking, grant, lapse);
 
   facts.grantId = grant.request.id;
-  if (state.status === "pending") throw new Halt(approvalRequired(grant));
+  if (state.status === "pending") throw await waitFor(guard, grant);
   if ("approval" in state && !(await approversHold(asking, state.approval)))
     return ask(asking, grant, "POLICY_CHANGED");
   const { fingerprint } = call;

@@ -1,7 +1,6 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { stillNeeded } from "../approval/grant.ts";
 import type { Warning } from "../guard/warnings.ts";
-import type { RequestView } from "./approval-view.ts";
+import { missingAfter, type RequestView } from "./approval-view.ts";
 import { BatchFacts } from "./batch.tsx";
 import { say, type WebContext } from "./context.tsx";
 import { approval } from "./messages/approval.ts";
@@ -54,10 +53,10 @@ function inWords({ c, view }: ViewProps, { about, minutesAgo }: Warning): string
 export function RequestFacts({ c, view }: ViewProps): JSX.Element {
   const t = say(c, approval);
   const { grant, state, workspace, requester, warnings } = view;
-  const { preview, tool, demand } = grant.request;
+  const { preview, tool, why } = grant.request;
   const cost = c.env.guard.config.registry.get(tool)?.tool.cost;
   const open = state.is === "pending" || state.is === "waiting";
-  const missing = open ? stillNeeded(demand, grant.soFar?.others) : [];
+  const missing = open ? missingAfter(view) : [];
   return (
     <>
       <dl>
@@ -77,6 +76,11 @@ export function RequestFacts({ c, view }: ViewProps): JSX.Element {
         )}
         {open && <Fact label={t.timeLeft}>{timeLeft(grant.expiresAt, say(c, common))}</Fact>}
       </dl>
+      {open && why && (
+        <p class="soft">
+          <Text>{why}</Text>
+        </p>
+      )}
       {warnings.map((warning) => (
         <p class="note">{inWords({ c, view }, warning)}</p>
       ))}

@@ -1,8 +1,8 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { type Grant, stillNeeded } from "../approval/grant.ts";
+import type { Grant } from "../approval/grant.ts";
 import type { StepUp } from "../guard/step-up.ts";
 import { reveal } from "../tool/text.ts";
-import { type RequestView, togetherPath } from "./approval-view.ts";
+import { missingAfter, type RequestView, togetherPath } from "./approval-view.ts";
 import { field, pageOptions, say, signInUrl, type WebContext } from "./context.tsx";
 import { pathOf } from "./language.ts";
 import { approval } from "./messages/approval.ts";
@@ -18,11 +18,9 @@ const MAX_COMMENT = 500;
 export const UNCONFIRMED = "unconfirmed";
 
 /** What this person's approval would bring about. */
-export function consequenceOf(c: WebContext, { grant, caller, roles }: RequestView): string {
+export function consequenceOf(c: WebContext, view: RequestView): string {
   const t = say(c, approval);
-  const others = [...(grant.soFar?.others ?? []), { userId: caller.user.id, roles }];
-  if (stillNeeded(grant.request.demand, others).length > 0) return t.passOn;
-  return reveal(grant.request.preview.consequence ?? t.goAhead);
+  return missingAfter(view).length > 0 ? t.passOn : reveal(view.grant.request.preview.consequence ?? t.goAhead);
 }
 
 interface ButtonsProps {

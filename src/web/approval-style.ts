@@ -6,7 +6,8 @@ input[type=checkbox] { accent-color: var(--accent); }
 .asker { display: grid; justify-items: start; gap: .2rem; margin: -1.25rem -1.25rem 0; padding: 1rem 1.25rem;
   border-bottom: 1px solid var(--line); }
 .request > .asker:first-child { margin-top: -1.25rem; }
-.asker strong { max-width: 100%; max-height: 3em; overflow: hidden; font-size: 1.05rem; }
+.asker strong { display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 2; max-width: 100%;
+  overflow: hidden; font-size: 1.05rem; }
 .mark { padding: .05rem .6rem; background: var(--note); border-radius: 1rem; font-size: .8rem; font-weight: 600; }
 .mark.good { background: none; border: 1px solid; }
 .request dd { font-weight: 500; }
@@ -23,6 +24,9 @@ input[type=checkbox] { accent-color: var(--accent); }
 .offer:not(:has([name=standing]:checked)) .actions { display: none; }
 .hint { margin: 0 0 1rem; padding: .7rem 1.25rem; background: var(--card); border: 1px solid var(--line);
   border-left: 3px solid var(--accent); border-radius: .5rem; font-size: .925rem; }
+.hint a { white-space: nowrap; }
+.decide label > :is(input, select, textarea) { margin-top: .25rem; }
+.status > :is(form, .button) { margin-top: .6rem; }
 .is-good { --tone: var(--good); --sign: "\\2713"; }
 .is-bad { --tone: var(--danger); --sign: "!"; }
 .is-busy { --tone: var(--accent); --sign: "\\22EF"; }

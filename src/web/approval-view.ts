@@ -1,8 +1,9 @@
-import type { Grant } from "../approval/grant.ts";
+import { type Grant, stillNeeded } from "../approval/grant.ts";
 import { operationOf } from "../guard/resume.ts";
 import { awaitsDecision, ownPending, type Seat, seatAt } from "../guard/seat.ts";
 import { type StepUp, stepUpOf } from "../guard/step-up.ts";
 import { type Warning, warningsFor } from "../guard/warnings.ts";
+import type { Approvers } from "../tool/define-tool.ts";
 import { LIMITS } from "../tool/limits.ts";
 import type { JsonObject } from "../tool/outcome.ts";
 import { type RequestState, requestState } from "./approval-state.ts";
@@ -51,6 +52,12 @@ export async function viewOf(c: WebContext, seat: Seat): Promise<RequestView> {
   const workspace = tenants.find(({ id }) => id === tenantId)?.name ?? tenantId;
   const counts = batch && operation?.status === "succeeded" ? operation.receipt.result : undefined;
   return { ...seat, state, workspace, requester, warnings, counts };
+}
+
+/** The approvers who would still be missing after this person's approval. */
+export function missingAfter({ grant, caller, roles, state }: RequestView): Approvers[] {
+  const theirs = state.is === "pending" ? [{ userId: caller.user.id, roles }] : [];
+  return stillNeeded(grant.request.demand, [...(grant.soFar?.others ?? []), ...theirs]);
 }
 
 /** How the person can step up, if any of these requests waits for them and needs it. They are all in one tenant. */

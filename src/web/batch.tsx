@@ -8,7 +8,7 @@ import { Fact, Text } from "./preview.tsx";
 const SAMPLE = 5;
 
 function wantsList(c: WebContext): boolean {
-  return c.req.query("list") !== undefined;
+  return c.req.param("id") !== undefined && c.req.query("list") !== undefined;
 }
 
 /** Only the request's own person unticks. Others approve what is left. */
@@ -22,8 +22,11 @@ export function BatchFacts({ c, view }: ViewProps): JSX.Element | null {
   if (!snapshot) return null;
   const t = say(c, approval);
   const { targets, refused } = snapshot;
-  const shown = wantsList(c) && !mayUntick(view) ? targets : targets.slice(0, SAMPLE);
+  const shown = wantsList(c) ? targets : targets.slice(0, SAMPLE);
   const hidden = targets.length - shown.length;
+  const leftAlone = refused > 0 && <Fact label={t.leftAlone}>{t.leftAloneWhy(refused)}</Fact>;
+  // The list with its boxes follows.
+  if (wantsList(c) && mayUntick(view)) return leftAlone || null;
   const link = mayUntick(view) ? t.openList : hidden > 0 && t.seeList;
   return (
     <>
@@ -36,7 +39,7 @@ export function BatchFacts({ c, view }: ViewProps): JSX.Element | null {
         {hidden > 0 && <div class="soft">{t.andMore(hidden)}</div>}
         {link && !wantsList(c) && <a href={`${approvalPath(view.grant.request.id)}?list`}>{link}</a>}
       </Fact>
-      {refused > 0 && <Fact label={t.leftAlone}>{t.leftAloneWhy(refused)}</Fact>}
+      {leftAlone}
     </>
   );
 }

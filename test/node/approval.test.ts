@@ -178,6 +178,14 @@ describeInChromium("approving", (newPage) => {
     await check("standing");
     await decide(page, "reject");
 
+    await open((await agent.call("meeting_delete", { meetingId: "acme-budget" })).approvalUrl);
+    await agent.person.post("/meetings/acme-budget", { title: `Budget in ${language}` });
+    await decide(page, "approve");
+    await check("changed");
+    await open(await page.locator(".status a").getAttribute("href"));
+    await decide(page, "reject");
+    await decide(page, "reopen");
+
     const targetGroupId = language === "en" ? "acme-product" : "acme-leadership";
     await open((await agent.call("meeting_transfer", { meetingId: "acme-hiring", targetGroupId })).approvalUrl);
     await decide(page, "approve");

@@ -127,7 +127,7 @@ export const approval = catalogue({
   },
   allTicked: { en: (what: string) => `${what}, for each one ticked`, ko: (what) => `선택한 요청 모두 ${what}` },
   rejectTicked: { en: "Reject those ticked", ko: "선택한 요청 거절" },
-  results: { en: "What became of your requests", ko: "요청 처리 결과" },
+  results: { en: "Results", ko: "요청 처리 결과" },
 
   inbox: { en: "Colleagues' requests", ko: "동료의 요청" },
   inboxEmpty: { en: "Nobody is waiting for your approval.", ko: "회원님의 승인을 기다리는 사람이 없습니다." },
