@@ -4,10 +4,10 @@ import { connectAgent } from "../support/agent.ts";
 import { expectAccessible } from "./support/audit-page.ts";
 import { describeInChromium, press, textOf } from "./support/chromium.ts";
 import { startIdentityProvider } from "./support/identity-provider.ts";
-import { share, startServer } from "./support/script.ts";
+import { sharedServer, startServer } from "./support/script.ts";
 
 describeInChromium("the reference app with only OpenID Connect settings", (newPage) => {
-  const running = share(async (cleanUp) => {
+  const running = sharedServer(async ({ cleanUp }) => {
     const provider = await startIdentityProvider(cleanUp);
     const vars = { ...provider.settings, OIDC_OWNER_EMAIL: "boss@corp.test", GOPPI_LOCAL: "0" };
     const args = Object.entries(vars).flatMap(([name, value]) => ["--var", `${name}:${value}`]);

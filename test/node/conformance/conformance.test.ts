@@ -8,7 +8,7 @@ import { ROOT } from "../../../scripts/lib/project.ts";
 import { serve } from "../../../scripts/lib/server/serve.ts";
 import { connectAgent } from "../../support/agent.ts";
 import { Browser } from "../../support/browser.ts";
-import { listen, run, share, temporaryDirectory } from "../support/script.ts";
+import { listen, run, sharedServer, temporaryDirectory } from "../support/script.ts";
 
 const CONFORMANCE = join(ROOT, "node_modules/@modelcontextprotocol/conformance/dist/index.js");
 const FIXTURES = `test_simple_text, test_error_handling, test_custom_headers, test_logging_tool,
@@ -44,7 +44,7 @@ const NOT_APPLICABLE = {
 const CHECKS_NOT_APPLICABLE =
   /^sep-2549-(prompts|resources)-|^sep-2575-(server-rejects-undeclared-capability|missing-capability-http-400)$/;
 
-const fixture = share(async (cleanUp) => {
+const fixture = sharedServer(async ({ cleanUp }) => {
   const main = join(import.meta.dirname, "worker.ts");
   const server = await serve({
     port: 0,
