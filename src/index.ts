@@ -5,7 +5,7 @@ export { d1Backend } from "./d1/backend.ts";
 export type { D1Reader } from "./d1/reader.ts";
 export { inList } from "./d1/scope.ts";
 export type { D1Writer } from "./d1/writer.ts";
-export type { Controls, RulesVersion } from "./guard/controls.ts";
+export type { Controls, RulesVersion, ToolState } from "./guard/controls.ts";
 export { OperationObject } from "./operation/operation-object.ts";
 export type { Attributes } from "./policy/attributes.ts";
 export type { Decide } from "./policy/outside.ts";

@@ -4,10 +4,32 @@ CREATE TABLE `goppi_events` (
 	`id` text NOT NULL,
 	`body` text NOT NULL,
 	`hash` text NOT NULL,
+	`trace_id` text,
+	`timeline_of` text,
 	PRIMARY KEY(`tenant_id`, `sequence`)
 );
 --> statement-breakpoint
 CREATE UNIQUE INDEX `goppi_events_id_unique` ON `goppi_events` (`id`);--> statement-breakpoint
+CREATE INDEX `goppi_events_by_trace` ON `goppi_events` (`tenant_id`,`trace_id`,`sequence`) WHERE "goppi_events"."trace_id" is not null;--> statement-breakpoint
+CREATE INDEX `goppi_events_by_timeline` ON `goppi_events` (`tenant_id`,`timeline_of`,`sequence`) WHERE "goppi_events"."timeline_of" is not null;--> statement-breakpoint
+CREATE TABLE `goppi_names` (
+	`tenant_id` text NOT NULL,
+	`user_id` text NOT NULL,
+	`sequence` integer NOT NULL,
+	`name` text NOT NULL,
+	`at` integer NOT NULL,
+	PRIMARY KEY(`tenant_id`, `user_id`, `sequence`)
+);
+--> statement-breakpoint
+CREATE TABLE `goppi_tallies` (
+	`tenant_id` text NOT NULL,
+	`hour` integer NOT NULL,
+	`measure` text NOT NULL,
+	`subject` text NOT NULL,
+	`count` integer NOT NULL,
+	PRIMARY KEY(`tenant_id`, `hour`, `measure`, `subject`)
+);
+--> statement-breakpoint
 CREATE TABLE `goppi_attempts` (
 	`operation_id` text NOT NULL,
 	`attempt` integer NOT NULL,

@@ -3,7 +3,7 @@ import { RISKS, SENSITIVITIES } from "../tool/risk.ts";
 
 const word = z.string().optional();
 
-/** All that the log can hold. No field carries a token, an argument, a result or a name. */
+/** All that the log can hold, and `targetName`. No other field carries a token, an argument, a result or a name. */
 export const auditEvent = z.object({
   id: z.string(),
   /** Milliseconds since 1970. */
@@ -13,12 +13,15 @@ export const auditEvent = z.object({
     "operation.queued",
     "operation.started",
     "operation.ended",
+    "operation.settled",
     "approval.requested",
     "approval.decided",
     "approval.used",
     "approval.lapsed",
     "standing.granted",
     "standing.revoked",
+    "log.downloaded",
+    "names.erased",
     "connection.consented",
     "connection.revoked",
     "control.changed",
@@ -38,6 +41,8 @@ export const auditEvent = z.object({
   /** The effective class, once policy has decided; before that, the tool's. */
   risk: z.enum(RISKS).optional(),
   resourceHash: word,
+  /** What the first target is called. It only travels with the event: the log leaves it to a side table. */
+  targetName: word,
   requestHash: word,
   decisionId: word,
   decision: word,
@@ -71,6 +76,8 @@ export const auditEvent = z.object({
   standing: z.boolean().optional(),
   operationId: word,
   attempt: z.number().optional(),
+  /** When the grant or operation was approved, if that was before this event. */
+  approvedAt: z.number().optional(),
   replayed: z.boolean().optional(),
   stepUp: z.boolean().optional(),
   /** When the call, attempt or approval request that this event ends began. */

@@ -1,5 +1,9 @@
 import { sha256 } from "../tool/digest.ts";
 import type { AuditEvent } from "./event.ts";
+import { sharedTrace, timelineOf } from "./indexing.ts";
+import { keepNames } from "./names.ts";
+import type { Logged } from "./search.ts";
+import { addToTallies, earlierEvents } from "./tallies.ts";
 
 interface Head {
   tenantId: string;
@@ -15,8 +19,8 @@ const LOGGED = "select id from goppi_events where id in (select value from json_
 const HEADS = `select e.tenant_id as tenantId, e.sequence, e.hash from json_each(?) t
   join goppi_events e on e.tenant_id = t.value
     and e.sequence = (select max(sequence) from goppi_events where tenant_id = t.value)`;
-const INSERT = `insert into goppi_events (tenant_id, sequence, id, body, hash)
-  select value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4 from json_each(?)`;
+const INSERT = `insert into goppi_events (tenant_id, sequence, id, body, hash, trace_id, timeline_of)
+  select value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4, value ->> 5, value ->> 6 from json_each(?)`;
 const PAGE =
   "select sequence, body, hash from goppi_events where tenant_id = ? and sequence > ? order by sequence limit ?";
 
@@ -33,16 +37,20 @@ async function headsOf(db: D1Database, events: readonly AuditEvent[]): Promise<M
   return new Map(results.map((head) => [head.tenantId, head]));
 }
 
-function chain(events: readonly AuditEvent[], heads: Map<string, Head>): unknown[][] {
-  return events.map((event) => {
+function chain(db: D1Database, events: readonly AuditEvent[], heads: Map<string, Head>): D1PreparedStatement[] {
+  const named: Logged[] = [];
+  const rows = events.map((event) => {
     const { tenantId } = event;
     const previous = heads.get(tenantId);
     const sequence = (previous?.sequence ?? 0) + 1;
-    const body = JSON.stringify({ sequence, ...event });
+    const body = JSON.stringify({ sequence, ...event, targetName: undefined });
     const hash = sha256((previous?.hash ?? "") + body);
     heads.set(tenantId, { tenantId, sequence, hash });
-    return [tenantId, sequence, event.id, body, hash];
+    const timeline = timelineOf(event);
+    if (timeline) named.push({ sequence, ...event });
+    return [tenantId, sequence, event.id, body, hash, sharedTrace(event), timeline];
   });
+  return [db.prepare(INSERT).bind(JSON.stringify(rows)), ...keepNames(db, named)];
 }
 
 /**
@@ -56,10 +64,14 @@ export async function appendEvents(
 ): Promise<void> {
   const distinct = [...new Map(events.map((event) => [event.id, event])).values()].sort((a, b) => a.at - b.at);
   for (let clashes = 0; ; clashes++) {
-    const [fresh, heads] = await Promise.all([unlogged(db, distinct), headsOf(db, distinct)]);
+    const [fresh, heads, earlier] = await Promise.all([
+      unlogged(db, distinct),
+      headsOf(db, distinct),
+      earlierEvents(db, distinct),
+    ]);
     if (fresh.length === 0) return;
     try {
-      await db.batch([db.prepare(INSERT).bind(JSON.stringify(chain(fresh, heads))), ...together]);
+      await db.batch([...chain(db, fresh, heads), ...addToTallies(db, fresh, earlier), ...together]);
       return;
     } catch (error) {
       if (clashes === MAX_CLASHES || !String(error).includes("goppi_events is append-only")) throw error;

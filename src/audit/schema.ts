@@ -1,4 +1,5 @@
-import { integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import { isNotNull } from "drizzle-orm";
+import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
 
 /** The log. Triggers in the migrations keep it append-only. */
 export const events = sqliteTable(
@@ -12,6 +13,44 @@ export const events = sqliteTable(
     body: text().notNull(),
     /** SHA-256, in hex, of the previous event's hash followed by this body. */
     hash: text().notNull(),
+    /** Set if other events may share the trace. A plain read sets neither this nor the next, so it enters no index. */
+    traceId: text("trace_id"),
+    /** Set if the event belongs in this user's timeline. */
+    timelineOf: text("timeline_of"),
   },
-  (table) => [primaryKey({ columns: [table.tenantId, table.sequence] })],
+  (table) => [
+    primaryKey({ columns: [table.tenantId, table.sequence] }),
+    index("goppi_events_by_trace").on(table.tenantId, table.traceId, table.sequence).where(isNotNull(table.traceId)),
+    index("goppi_events_by_timeline")
+      .on(table.tenantId, table.timelineOf, table.sequence)
+      .where(isNotNull(table.timelineOf)),
+  ],
+);
+
+/** What the target of an event in a timeline was called. Nothing is hashed over it, so any row can be erased. */
+export const names = sqliteTable(
+  "goppi_names",
+  {
+    tenantId: text("tenant_id").notNull(),
+    /** The one person who is shown the name: they could see the target at the time. */
+    userId: text("user_id").notNull(),
+    sequence: integer().notNull(),
+    name: text().notNull(),
+    at: integer().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.tenantId, table.userId, table.sequence] })],
+);
+
+/** Hourly counts of the log's events. They commit with the events, so each is counted exactly once. */
+export const tallies = sqliteTable(
+  "goppi_tallies",
+  {
+    tenantId: text("tenant_id").notNull(),
+    /** Hours since 1970. */
+    hour: integer().notNull(),
+    measure: text().notNull(),
+    subject: text().notNull(),
+    count: integer().notNull(),
+  },
+  (table) => [primaryKey({ columns: [table.tenantId, table.hour, table.measure, table.subject] })],
 );

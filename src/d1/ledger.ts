@@ -1,4 +1,5 @@
 import { getTableName } from "drizzle-orm";
+import { pruneBefore } from "../audit/prune.ts";
 import type { Attempt, Ledger, Receipt, SqlText, TargetState } from "../tool/backend.ts";
 import { LEDGER_RETENTION } from "../tool/limits.ts";
 import { UNCHANGED } from "./schema.ts";
@@ -7,9 +8,6 @@ import { type D1Writer, takeStaged } from "./writer.ts";
 
 const INSERT = "insert into goppi_attempts (operation_id, attempt, receipt, at, unchanged) values";
 const RECEIPT = "select receipt from goppi_attempts where operation_id = ? and attempt = ?";
-/** Rows arrive in time order, so the oldest are found without an index. */
-const PRUNE =
-  "delete from goppi_attempts where rowid in (select rowid from goppi_attempts order by rowid limit 5000) and at < ?";
 
 export type ByTable = (targets: readonly TargetState[]) => [TargetTable, TargetState[]][];
 
@@ -68,12 +66,6 @@ export function d1Ledger(byTable: ByTable): Ledger<D1Writer> {
 }
 
 /** Receipts hold results, so they are kept no longer than recovery can need them. */
-export async function pruneAttempts(db: D1Database, now: number): Promise<void> {
-  for (let pages = 0; pages < 200; pages++) {
-    const { meta } = await db
-      .prepare(PRUNE)
-      .bind(now - LEDGER_RETENTION)
-      .run();
-    if (meta.changes === 0) return;
-  }
+export function pruneAttempts(db: D1Database, now: number): Promise<void> {
+  return pruneBefore(db, "goppi_attempts", now - LEDGER_RETENTION);
 }

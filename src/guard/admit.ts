@@ -1,5 +1,6 @@
 import { isStopped } from "../tenant/controls.ts";
 import type { Caller } from "../tenant/entitlement.ts";
+import { isSwitchedOn } from "../tenant/switches.ts";
 import { Halt } from "../tool/outcome.ts";
 import type { Entry } from "../tool/registry.ts";
 import { type Call, principalOf } from "./call.ts";
@@ -17,17 +18,24 @@ export async function limitRate({ guard, caller }: Call): Promise<void> {
   if (!(await guard.rate.allows(principalOf(caller)))) throw new Halt(RATE_LIMITED);
 }
 
+/** Whether the operator's allowlist and the tenant's own switches both leave the tool open to agents. */
+export function isOffered(guard: Guard, { controls }: Caller, entry: Entry, now: number): boolean {
+  return guard.openToAgents(entry, now) && isSwitchedOn(controls, entry.tool, now);
+}
+
 /** The tool's scopes, if the tool is open to agents and the caller's token lacks any of them. */
-export function scopesToAskFor(guard: Guard, { connection }: Caller, name: string): readonly string[] | undefined {
+export function scopesToAskFor(guard: Guard, caller: Caller, name: string): readonly string[] | undefined {
+  const { connection } = caller;
   const entry = guard.config.registry.get(name);
-  if (!connection || !entry || !guard.openToAgents(entry, Date.now())) return undefined;
+  if (!connection || !entry || !isOffered(guard, caller, entry, Date.now())) return undefined;
   return entry.tool.scopes.every((scope) => connection.scopes.includes(scope)) ? undefined : entry.tool.scopes;
 }
 
 /** A person's own call skips what exists to rein in agents: all of this but read-only mode. */
 export function admit({ guard, caller }: Call, toolName: string): Entry {
   const entry = guard.config.registry.get(toolName);
-  if (!entry || (caller.connection && !guard.openToAgents(entry, Date.now()))) throw new Halt(unknownTool(toolName));
+  if (!entry || (caller.connection && !isOffered(guard, caller, entry, Date.now())))
+    throw new Halt(unknownTool(toolName));
   if (!guard.inMode(entry.tool)) throw new Halt(READ_ONLY);
   if (caller.connection && (guard.settings.GOPPI_STOP || isStopped(caller.controls, caller.connection, toolName))) {
     throw new Halt(STOPPED);

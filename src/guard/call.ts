@@ -1,6 +1,7 @@
 import type { Grant } from "../approval/grant.ts";
 import type { EventFacts } from "../audit/event.ts";
 import type { Caller, Principal } from "../tenant/entitlement.ts";
+import type { TargetState } from "../tool/backend.ts";
 import type { Delegation, Tool } from "../tool/define-tool.ts";
 import { randomId } from "../tool/digest.ts";
 import { LIMITS } from "../tool/limits.ts";
@@ -31,6 +32,8 @@ export interface CallInit {
    * to collect its result for the agent.
    */
   stored?: { operationId: string; to: "start" | "run" | "collect" };
+  /** For an undo: the revisions at which its targets are again as the operation left them. Only goppi sets it. */
+  restored?: readonly TargetState[];
 }
 
 /** One call on its way through the pipeline. */

@@ -1,8 +1,15 @@
+import { and, eq } from "drizzle-orm";
+import { drizzle } from "drizzle-orm/d1";
+import * as z from "zod";
+import { UNDO_TOOL } from "../audit/indexing.ts";
 import { recentEvents } from "../audit/log.ts";
+import { names } from "../audit/schema.ts";
 import { type ReplayReport, replayDecisions } from "../policy/replay.ts";
 import type { Rule, RuleSet } from "../policy/rules.ts";
+import { recordChange } from "../tenant/change.ts";
 import { type Changer, controlsOf, DEPLOYMENT, type Stop, setControl, setStop, stopsIn } from "../tenant/controls.ts";
 import { keepRules, keptRulesOf } from "../tenant/rule-sets.ts";
+import { setReadOnly, setToolEnd } from "../tenant/switches.ts";
 import { SetupError } from "../tool/outcome.ts";
 import type { Guard } from "./guard.ts";
 import type { RulesInForce } from "./policies.ts";
@@ -16,6 +23,15 @@ export interface RulesVersion {
 }
 
 const REPLAYED_BY_DEFAULT = 10_000;
+
+export type ToolState = "on" | "off" | { until: Date };
+
+/** Reads a state as the time at which the tool goes off. */
+const toolState = z.union([
+  z.literal("on").transform(() => Number.POSITIVE_INFINITY),
+  z.literal("off").transform(() => 0),
+  z.strictObject({ until: z.date() }).transform(({ until }) => until.getTime()),
+]);
 
 /**
  * The controls of one tenant, or of the whole deployment. Each change is audited as human, and holds from the very
@@ -46,6 +62,29 @@ export class Controls {
 
   async stops(): Promise<Stop[]> {
     return stopsIn(await controlsOf(this.#db, this.#by.tenantId));
+  }
+
+  /** Hides every tool that is not READ from agents. People's own calls go on. */
+  setReadOnly(on: boolean): Promise<void> {
+    return setReadOnly(this.#db, this.#by, on);
+  }
+
+  /** Hides a tool from agents, now or from a time on, or stops hiding it. It never adds to the operator's allowlist. */
+  async setTool(name: string, state: ToolState): Promise<void> {
+    if (!this.#guard.config.policy.tools.has(name) && name !== UNDO_TOOL) {
+      throw new SetupError(`${JSON.stringify(name)} is not a tool that can be switched. Nothing was changed.`);
+    }
+    const until = toolState.safeParse(state).data;
+    if (until === undefined) throw new SetupError('A tool is "on", "off" or { until: Date }. Nothing was changed.');
+    await setToolEnd(this.#db, this.#by, name, until);
+  }
+
+  /** Erases the names of targets from one user's timeline, or from everyone's. The log and its chain stay as they are. */
+  eraseNames(userId?: string): Promise<void> {
+    const { tenantId } = this.#by;
+    const theirs = and(eq(names.tenantId, tenantId), userId === undefined ? undefined : eq(names.userId, userId));
+    const event = { tenantId, userId: this.#by.userId, type: "names.erased", outcome: "ERASED" } as const;
+    return recordChange(this.#db, { ...event, actorType: "human" }, drizzle(this.#db).delete(names).where(theirs));
   }
 
   /** Checks the rules, keeps them as a version and puts them in force. Returns the version. */

@@ -1,3 +1,4 @@
+import { shortName } from "../audit/names.ts";
 import type { Ending, Run, Running } from "../operation/operation.ts";
 import { sameRevisions, stateOf } from "../tool/backend.ts";
 import { type Done, isLedgered, type WriteTool } from "../tool/define-tool.ts";
@@ -40,7 +41,9 @@ async function commit({ request, tool, operation }: Work, writer: unknown, effec
   const provided = run.ledgered ? { targets: run.targets, stillEntitled: caller.stillEntitled } : undefined;
   const committed = await tool.backend.ledger?.commit(writer, { operationId, attempt, provided, receipt }, guard.env);
   if (committed === "stale") return { as: "released", failure: CHANGED_MEANWHILE };
-  return { as: "succeeded", receipt, result: parsed.data };
+  const [first] = effect.left;
+  const targetName = first && "name" in first ? shortName(String(first.name)) : undefined;
+  return { as: "succeeded", receipt, result: parsed.data, targetName };
 }
 
 /** A ledger checks in the change's own transaction. Without one, the best that can be done is to look again, last thing. */

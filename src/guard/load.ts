@@ -1,4 +1,5 @@
 import { snapshotOf } from "../approval/grant.ts";
+import { shortName } from "../audit/names.ts";
 import { type Target, targetKey } from "../tool/backend.ts";
 import type { Context } from "../tool/define-tool.ts";
 import { LIMITS } from "../tool/limits.ts";
@@ -51,6 +52,7 @@ export async function loadVisible(request: Request, reader: unknown): Promise<Su
     "resource",
     `${context.user.tenantId}\n${records.map(targetKey).join("\n")}`,
   );
+  call.facts.targetName = shortName(records[0]?.name);
   const sensitivity = records.reduce<Sensitivity>(
     (highest, target) => higher(SENSITIVITIES, highest, target.sensitivity ?? "INTERNAL"),
     "PUBLIC",

@@ -1,6 +1,7 @@
 import * as z from "zod";
+import { UNDO_TOOL } from "../audit/indexing.ts";
 import type { Succeeded } from "../operation/operation.ts";
-import { sameRevisions } from "../tool/backend.ts";
+import { sameRevisions, type TargetState } from "../tool/backend.ts";
 import { defineTool, isBatch, type WriteTool } from "../tool/define-tool.ts";
 import { Halt, NOT_FOUND, Refusal } from "../tool/outcome.ts";
 import { higher, RISKS } from "../tool/risk.ts";
@@ -17,9 +18,9 @@ const output = z.object({
 });
 
 /** The reverse of one operation, as a tool. It keeps the name, scopes and permission checks of the tool that ran it. */
-function reverseOf(tool: WriteTool, { id, args, receipt, risk }: Succeeded): WriteTool {
+function reverseOf(tool: WriteTool, { id, args, receipt, risk }: Succeeded, left: readonly TargetState[]): WriteTool {
   const { undo, load, target } = tool;
-  const { result, left } = receipt;
+  const { result } = receipt;
   if (!undo || !load || !target || !result)
     throw new Refusal("CONFLICT", "This operation can't be undone. Nothing was changed.");
   const original = {
@@ -72,7 +73,7 @@ function reverseOf(tool: WriteTool, { id, args, receipt, risk }: Succeeded): Wri
 export const operationUndo: Builtin = {
   tool: defineTool({
     ...RUN_BY_THE_GUARD,
-    name: "operation_undo",
+    name: UNDO_TOOL,
     title: "Undo an operation",
     description:
       "Reverse an operation of the last 24 hours, if its tool can be undone and its targets have not changed since. It needs the same rights and approval as the operation did.",
@@ -97,7 +98,8 @@ export const operationUndo: Builtin = {
     try {
       const entry = admit(call, operation.tool);
       if (entry.tool.risk === "READ") return NOT_FOUND;
-      return { ...request, ...entry, tool: reverseOf(entry.tool, operation), idempotencyKey: undefined, undo: true };
+      const tool = reverseOf(entry.tool, operation, call.restored ?? operation.receipt.left);
+      return { ...request, ...entry, tool, idempotencyKey: undefined, undo: true };
     } catch (error) {
       if (error instanceof Halt) return asResult(error.failure);
       throw error;

@@ -4,6 +4,7 @@ import { Halt, type JsonObject } from "../tool/outcome.ts";
 import { type Entry, idempotencyKey as keySchema } from "../tool/registry.ts";
 import { quote, reveal } from "../tool/text.ts";
 import type { Call, Request } from "./call.ts";
+import type { Guard } from "./guard.ts";
 
 const MAX_ISSUES = 5;
 
@@ -50,6 +51,10 @@ function canonicalInput(input: unknown): string {
   }
 }
 
+export function requestHashOf(guard: Guard, tenantId: string, tool: string, input: JsonObject): string {
+  return guard.hash("request", `${tenantId}\n${tool}\n${canonicalInput(input)}`);
+}
+
 export function validate(call: Call, entry: Entry): Request {
   const { tool } = entry;
   const sent = argumentsOf(call);
@@ -58,7 +63,7 @@ export function validate(call: Call, entry: Entry): Request {
   const args = keyed ? rest : sent;
   const idempotencyKey = keyed ? parse(keySchema, key, "idempotencyKey") : undefined;
   const input = parse(tool.input, args, "arguments");
-  const requestHash = call.guard.hash("request", `${call.facts.tenantId}\n${tool.name}\n${canonicalInput(input)}`);
+  const requestHash = requestHashOf(call.guard, call.facts.tenantId, tool.name, input);
   call.facts.requestHash = requestHash;
   const delegation = parse(chain, call.delegation, '_meta["goppi/delegation"]');
   if (delegation) {

@@ -1,4 +1,5 @@
 import { type Implementation, type ListToolsResult, Server } from "@modelcontextprotocol/server";
+import { isOffered } from "../guard/admit.ts";
 import type { Scene } from "../guard/call.ts";
 import { runCall } from "../guard/pipeline.ts";
 import type { Caller } from "../tenant/entitlement.ts";
@@ -29,7 +30,7 @@ export function mcpServer(info: Implementation, { scene, caller, args }: Exchang
   const server = new Server(info, OPTIONS);
   server.setRequestHandler("tools/list", () => {
     const now = Date.now();
-    const open = [...guard.config.registry.values()].filter((entry) => guard.openToAgents(entry, now));
+    const open = [...guard.config.registry.values()].filter((entry) => isOffered(guard, caller, entry, now));
     // zod and the SDK each have their own type for JSON Schema.
     return { tools: open.map(({ listing }) => listing) as ListToolsResult["tools"] };
   });

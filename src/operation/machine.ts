@@ -97,6 +97,7 @@ function event(base: Base, facts: EventFacts, type: AuditEvent["type"], outcome:
     traceId,
     operationId,
     attempt,
+    approvedAt: base.times.approvedAt,
   };
 }
 
@@ -126,10 +127,10 @@ function end(current: Running | Unknown, ending: Ending, now: number): Change {
     const { receipt } = ending;
     const untold = Object.keys(base.grants).filter((connection) => connection !== ending.told);
     const done = baseOf(current, now, { effectAt: receipt.at, endedAt: now });
-    const { connectionId } = run.facts;
+    const { connectionId, targetName = ending.targetName } = run.facts;
     return {
-      current: { ...done, status: "succeeded", receipt, risk: run.risk, connectionId, untold },
-      events: ended("OK"),
+      current: { ...done, status: "succeeded", receipt, found: run.targets, risk: run.risk, connectionId, untold },
+      events: [event(base, { ...run.facts, targetName }, "operation.ended", "OK")],
     };
   }
   if (ending.as === "unknown") {

@@ -67,6 +67,8 @@ export type Unknown = Base & { status: "unknown"; run: Run; nudgeAt: number };
 export type Succeeded = Base & {
   status: "succeeded";
   receipt: Receipt;
+  /** Its targets as it found them. */
+  found: TargetState[];
   risk: Risk;
   /** The connection that it ran for, unless a person ran it. */
   connectionId?: string;
@@ -85,7 +87,8 @@ export type Operation =
 
 /** How an attempt ended. */
 export type Ending =
-  | { as: "succeeded"; receipt: Receipt; told?: string }
+  /** `targetName` names what it left, which is all there is to name when it created something. */
+  | { as: "succeeded"; receipt: Receipt; told?: string; targetName?: string }
   | { as: "failed"; failure: Failure }
   /** It had no effect, and its approval may serve another attempt. */
   | { as: "released"; failure: Failure }

@@ -1,15 +1,31 @@
-import { and, eq } from "drizzle-orm";
+import { and, eq, type SQL } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
 import { unsettled } from "./schema.ts";
 
 export type Unsettled = typeof unsettled.$inferSelect;
+
+function one(tenantId: string, operationId: string): SQL | undefined {
+  return and(eq(unsettled.tenantId, tenantId), eq(unsettled.operationId, operationId));
+}
 
 export async function addUnsettled(db: D1Database, row: Unsettled): Promise<void> {
   await drizzle(db).insert(unsettled).values(row).onConflictDoNothing();
 }
 
 export async function removeUnsettled(db: D1Database, tenantId: string, operationId: string): Promise<void> {
-  await drizzle(db)
-    .delete(unsettled)
-    .where(and(eq(unsettled.tenantId, tenantId), eq(unsettled.operationId, operationId)));
+  await drizzle(db).delete(unsettled).where(one(tenantId, operationId));
+}
+
+/** The oldest first. */
+export function unsettledOf(db: D1Database, tenantId: string, limit: number): Promise<Unsettled[]> {
+  return drizzle(db)
+    .select()
+    .from(unsettled)
+    .where(eq(unsettled.tenantId, tenantId))
+    .orderBy(unsettled.since)
+    .limit(limit);
+}
+
+export function findUnsettled(db: D1Database, tenantId: string, operationId: string): Promise<Unsettled | undefined> {
+  return drizzle(db).select().from(unsettled).where(one(tenantId, operationId)).get();
 }

@@ -1,8 +1,8 @@
-import { and, desc, eq, gt, isNotNull, isNull, type SQL } from "drizzle-orm";
+import { and, desc, eq, gt, isNotNull, isNull, type SQL, sql } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
 import type { EventFacts } from "../audit/event.ts";
 import type { Connection } from "../tool/define-tool.ts";
-import { DAY } from "../tool/limits.ts";
+import { DAY, LIMITS } from "../tool/limits.ts";
 import { type ChangeEvent, recordChange } from "./change.ts";
 import type { Principal } from "./entitlement.ts";
 import { connections } from "./schema.ts";
@@ -36,20 +36,35 @@ export function findConnection(db: D1Database, id: string): Promise<ConnectionRo
   return drizzle(db).select().from(connections).where(live(id)).get();
 }
 
-export function connectionsOf(db: D1Database, { tenantId, userId }: Principal): Promise<ConnectionRow[]> {
+/** The live connections of one user, or of the whole tenant. The newest first. */
+export function connectionsOf(
+  db: D1Database,
+  { tenantId, userId }: { tenantId: string; userId?: string },
+): Promise<ConnectionRow[]> {
   return drizzle(db)
     .select()
     .from(connections)
     .where(
       and(
         eq(connections.tenantId, tenantId),
-        eq(connections.userId, userId),
+        userId === undefined ? undefined : eq(connections.userId, userId),
         isNotNull(connections.redeemedAt),
         isNull(connections.revokedAt),
         gt(connections.redeemedAt, Date.now() - CONNECTION_LIFETIME),
       ),
     )
-    .orderBy(desc(connections.createdAt));
+    .orderBy(desc(connections.createdAt))
+    .limit(LIMITS.pageRows);
+}
+
+/** Those of the tenant's connections that have these ids, ended ones too. */
+export function connectionsById(db: D1Database, tenantId: string, ids: readonly string[]): Promise<ConnectionRow[]> {
+  const listed = sql`${connections.id} in (select value from json_each(${JSON.stringify([...new Set(ids)])}))`;
+  // The plus keeps SQLite from walking all of the tenant's connections.
+  return drizzle(db)
+    .select()
+    .from(connections)
+    .where(and(listed, sql`+${connections.tenantId} = ${tenantId}`));
 }
 
 /** True for the first caller only. The OAuth provider alone lets concurrent exchanges redeem one code twice. */

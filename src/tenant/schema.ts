@@ -25,10 +25,12 @@ export const controls = sqliteTable(
   {
     /** Empty for the whole deployment. */
     tenantId: text("tenant_id").notNull(),
-    kind: text({ enum: ["stop:all", "stop:tool", "stop:client", "stop:connection", "rules"] }).notNull(),
-    /** What a stop covers. For the deployment's rules, the deployed version that this row overrides. Else empty. */
+    kind: text({
+      enum: ["stop:all", "stop:tool", "stop:client", "stop:connection", "read-only", "tool", "rules"],
+    }).notNull(),
+    /** What a stop covers, or the tool that is switched. For the deployment's rules, the deployed version that this row overrides. Else empty. */
     subject: text().notNull(),
-    /** For rules, the version in force. */
+    /** For rules, the version in force. For a tool, when it goes off, in milliseconds since 1970. */
     value: text().notNull(),
   },
   (table) => [primaryKey({ columns: [table.tenantId, table.kind, table.subject] })],

@@ -110,6 +110,11 @@ export interface ToolTraits {
   quota?: { calls: number; minutes: number };
   /** It runs from the Queue, and can be cancelled until it starts. A result that comes quickly is returned inline. */
   queued?: boolean;
+  /**
+   * Its `undo` puts the targets back exactly as they were, and works at whatever revision they have by then. A person
+   * can then unwind a run of changes to one target, newest first. Without it, only the last change can be undone.
+   */
+  unwinds?: boolean;
   /** Units of cost that one call uses up of the allowance. */
   cost?: number;
   /**

@@ -55,6 +55,7 @@ const traits = z.object({
   discloses: z.boolean().optional(),
   quota: quota.optional(),
   queued: z.boolean().optional(),
+  unwinds: z.boolean().optional(),
   mask: z.array(z.string()).optional(),
   secrets: z.array(z.string()).optional(),
 } satisfies Record<keyof ToolTraits, z.ZodType>);
@@ -91,6 +92,7 @@ function* mistakesIn(tool: Tool, { inputSchema, outputSchema }: Listing): Genera
     yield "a tool that is external or queued, overwrites, has a cost or can be undone is not READ";
   }
   if ((tool.exports || "undo" in tool) && !tool.load) yield "a tool that exports or can be undone needs load";
+  if (tool.unwinds && !("undo" in tool)) yield "a tool that unwinds needs undo";
   if (tool.queued && tool.refused) yield "a batch tool can't be queued";
   if (tool.retry === "ledger" && !tool.backend.ledger) yield 'retry: "ledger" needs a backend with a ledger';
   if (tool.risk !== "READ" && "idempotencyKey" in tool.input.shape) yield "goppi adds idempotencyKey to the input";

@@ -1,5 +1,6 @@
 import { env as startupEnv } from "cloudflare:workers";
 import { LRUCache } from "lru-cache";
+import { pruneNames } from "../audit/names.ts";
 import type { Session } from "../auth/identity.ts";
 import { MCP_PATH, OAuth } from "../auth/oauth.ts";
 import { isCrossOrigin, isLoopback } from "../auth/same-origin.ts";
@@ -104,7 +105,9 @@ export function createGoppi(given: GoppiOptions): Goppi {
           }
         },
         queue: (batch, env, ctx) => consume(guardFor(env), ctx, batch),
-        scheduled: (_controller, env) => pruneAttempts(env.GOPPI_DB, Date.now()),
+        async scheduled(_controller, { GOPPI_DB: db }) {
+          await Promise.all([pruneAttempts(db, Date.now()), pruneNames(db, Date.now())]);
+        },
       };
     },
 

@@ -84,5 +84,6 @@ export const meetingArchive = defineBatchTool({
     reversible: true,
   }),
   execute: ({ items, writer }) => setArchived(writer, items, true),
+  unwinds: true,
   undo: ({ items, writer }) => setArchived(writer, items, false),
 });

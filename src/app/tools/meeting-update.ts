@@ -77,8 +77,9 @@ export const meetingUpdate = defineTool({
     const meeting = changed.length === 0 ? loaded : rewrite(writer, loaded, input);
     return { result: { ...meeting, changed }, left: [meetingTarget(meeting)] };
   },
+  unwinds: true,
   async undo({ loaded, result, reader, writer }) {
-    const where = and(eq(meetingVersions.meetingId, loaded.id), eq(meetingVersions.revision, loaded.revision - 1));
+    const where = and(eq(meetingVersions.meetingId, loaded.id), eq(meetingVersions.revision, result.revision - 1));
     const [before] = result.changed.length === 0 ? [] : await reader.find(meetingVersions, { where });
     if (!before) throw new Refusal("CONFLICT", "That edit changed nothing, so there is nothing to undo.");
     return [meetingTarget(rewrite(writer, loaded, before))];

@@ -1,0 +1,17 @@
+import type { AuditEvent } from "./event.ts";
+
+// Which events the log indexes. Most events are plain reads, and an index entry is a row written, so those get none.
+
+export const UNDO_TOOL = "operation_undo";
+
+/** The trace, unless this event is sure to be the only one in it. */
+export function sharedTrace({ type, operationId, traceparent, traceId }: AuditEvent): string | undefined {
+  return operationId || traceparent || type !== "call" ? traceId : undefined;
+}
+
+/** The user in whose timeline the event belongs: all that concerns their agents but reads that went through. */
+export function timelineOf({ type, outcome, risk, tool, connectionId, userId }: AuditEvent): string | undefined {
+  if (!connectionId && tool !== UNDO_TOOL) return undefined;
+  if (type === "operation.started" || type === "control.changed") return undefined;
+  return type === "call" && outcome === "OK" && risk === "READ" ? undefined : userId;
+}

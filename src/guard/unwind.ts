@@ -1,0 +1,154 @@
+import { UNDO_TOOL } from "../audit/indexing.ts";
+import type { Succeeded } from "../operation/operation.ts";
+import { exceededLimit } from "../policy/verdict.ts";
+import type { Caller } from "../tenant/entitlement.ts";
+import { sameRevisions, type TargetState, targetKey } from "../tool/backend.ts";
+import { type FailureCode, Halt } from "../tool/outcome.ts";
+import { admit } from "./admit.ts";
+import { type CallInit, newCall, type Scene } from "./call.ts";
+import { withCapability } from "./capability.ts";
+import { decideOn } from "./decision.ts";
+import { checkRequirements, loadPermitted } from "./load.ts";
+import { slotById } from "./look-up.ts";
+import { operationUndo } from "./operation-undo.ts";
+import { runCall } from "./pipeline.ts";
+import { requestHashOf, validate } from "./validate.ts";
+
+// Undoes several of a person's operations, newest first. Each undo is a call of their own through the pipeline.
+
+/** `undone` is what a preview expects, and what a run did. */
+export type Fate =
+  | "undone"
+  | "alreadyUndone"
+  | "noEffect"
+  | "noUndo"
+  | "tooOld"
+  | "changed"
+  | "onlyLast"
+  | "gone"
+  | "refused"
+  | "unknown"
+  | "failed";
+
+export type Person = Pick<CallInit, "caller" | "authTime">;
+
+const FATES: Partial<Record<FailureCode | "OK", Fate>> = {
+  OK: "undone",
+  ALREADY_DONE: "undone",
+  CONFLICT: "changed",
+  NOT_FOUND: "gone",
+  FORBIDDEN: "refused",
+  POLICY_DENIED: "refused",
+  LIMIT_EXCEEDED: "refused",
+  IN_PROGRESS: "unknown",
+  OUTCOME_UNKNOWN: "unknown",
+};
+
+/**
+ * Which later revision holds the same content as an earlier one. Undoing a change leaves a new revision with the content
+ * that the change found. A revision that anyone else made is never in here, so their work stops the unwinding.
+ */
+class Restorations {
+  readonly #later = new Map<string, TargetState>();
+
+  static #key(state: TargetState): string {
+    return JSON.stringify([targetKey(state), state.revision]);
+  }
+
+  add(found: readonly TargetState[], restored: readonly TargetState[]): void {
+    const byTarget = new Map(restored.map((state) => [targetKey(state), state]));
+    for (const state of found) {
+      const later = byTarget.get(targetKey(state));
+      if (later) this.#later.set(Restorations.#key(state), later);
+    }
+  }
+
+  latest(state: TargetState): TargetState {
+    let latest = state;
+    // A revision that is a content hash can lead back to itself.
+    for (let steps = 0; steps < this.#later.size; steps++) {
+      const later = this.#later.get(Restorations.#key(latest));
+      if (!later) break;
+      latest = later;
+    }
+    return latest;
+  }
+}
+
+async function succeeded(scene: Scene, { user }: Caller, id: string): Promise<Succeeded | undefined> {
+  const operation = (await slotById(scene.guard, user, id))?.view.operation;
+  return operation?.status === "succeeded" ? operation : undefined;
+}
+
+async function undoOf({ guard }: Scene, { user }: Caller, operationId: string): Promise<Succeeded | undefined> {
+  const { current } = await guard.key(user, requestHashOf(guard, user.tenantId, UNDO_TOOL, { operationId })).look();
+  return current?.status === "succeeded" ? current : undefined;
+}
+
+/** The pipeline's checks of an undo, up to its decision. It changes nothing and returns no data. */
+async function rehearse(scene: Scene, init: CallInit): Promise<FailureCode | "OK"> {
+  const call = newCall(scene, init);
+  try {
+    const request = await operationUndo.run(validate(call, admit(call, UNDO_TOOL)));
+    if ("code" in request) return request.code;
+    return await withCapability(request.tool.backend.reader(call.caller.user, scene.guard.env), async (reader) => {
+      const subject = await loadPermitted(request, reader);
+      await checkRequirements(request, subject);
+      const decision = await decideOn(request, subject);
+      return decision.effect === "DENY" || exceededLimit(decision, subject.records.length, 0) ? "POLICY_DENIED" : "OK";
+    });
+  } catch (error) {
+    if (error instanceof Halt) return error.failure.code;
+    throw error;
+  }
+}
+
+/** Tries one undo, and says at which revisions it leaves the targets. */
+type Try = (init: CallInit, operation: Succeeded) => Promise<[FailureCode | "OK", readonly TargetState[] | undefined]>;
+
+async function walk(scene: Scene, person: Person, ids: readonly string[], attempt: Try): Promise<Map<string, Fate>> {
+  const { caller } = person;
+  const stored = await Promise.all(
+    ids.map((id) => Promise.all([id, succeeded(scene, caller, id), undoOf(scene, caller, id)])),
+  );
+  const restorations = new Restorations();
+  /** Targets whose later change was undone, without a promise that this put everything back. */
+  const inexact = new Set<string>();
+
+  async function fateOf(operation: Succeeded, undo: Succeeded | undefined): Promise<Fate> {
+    const tool = scene.guard.config.registry.get(operation.tool)?.tool;
+    const { left, result } = operation.receipt;
+    if (!tool || !("undo" in tool) || !result) return "noUndo";
+    if (sameRevisions(left, operation.found)) return "noEffect";
+    const restored = tool.unwinds ? left.map((state) => restorations.latest(state)) : left;
+    const init = { ...person, toolName: UNDO_TOOL, args: { operationId: operation.id }, restored };
+    const [code, after] = undo ? (["OK", undo.receipt.left] as const) : await attempt(init, operation);
+    if (after && tool.unwinds) restorations.add(operation.found, after);
+    else if (after) for (const state of after) inexact.add(targetKey(state));
+    const chained = left.some(
+      (state) => inexact.has(targetKey(state)) || (!tool.unwinds && restorations.latest(state) !== state),
+    );
+    if (code === "CONFLICT" && chained) return "onlyLast";
+    return undo ? "alreadyUndone" : (FATES[code] ?? "failed");
+  }
+
+  const fates = new Map<string, Fate>();
+  for (const [id, operation, undo] of stored) fates.set(id, operation ? await fateOf(operation, undo) : "tooOld");
+  return fates;
+}
+
+/** What `unwind` would do now. `ids` are the person's own operations, newest first. */
+export function previewUnwinding(scene: Scene, person: Person, ids: readonly string[]): Promise<Map<string, Fate>> {
+  return walk(scene, person, ids, async (init) => {
+    const code = await rehearse(scene, init);
+    // Nothing runs, so the present revisions stand in for those that the undo would leave.
+    return [code, code === "OK" ? init.restored : undefined];
+  });
+}
+
+export function unwind(scene: Scene, person: Person, ids: readonly string[]): Promise<Map<string, Fate>> {
+  return walk(scene, person, ids, async (init, { id }) => {
+    const { code } = await runCall(scene, init);
+    return [code, (await undoOf(scene, person.caller, id))?.receipt.left];
+  });
+}

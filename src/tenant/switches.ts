@@ -1,0 +1,33 @@
+import type { ToolTraits } from "../tool/define-tool.ts";
+import { type Changer, type Control, setControl } from "./controls.ts";
+
+// Controls that hide tools from agents. They are rows that every call reads anyway, so they cost no trip.
+
+export function isReadOnly(rows: readonly Control[]): boolean {
+  return rows.some(({ kind }) => kind === "read-only");
+}
+
+/** When the tool goes off: 0 if it is switched off, and infinity if nothing limits it. */
+export function toolEnd(rows: readonly Control[], name: string): number {
+  let end = Number.POSITIVE_INFINITY;
+  for (const { kind, subject, value } of rows) {
+    if (kind === "tool" && subject === name) end = Math.min(end, Number(value) || 0);
+  }
+  return end;
+}
+
+export function isSwitchedOn(rows: readonly Control[], { name, risk }: ToolTraits, now: number): boolean {
+  return now < toolEnd(rows, name) && (risk === "READ" || !isReadOnly(rows));
+}
+
+export function setReadOnly(db: D1Database, by: Changer, on: boolean): Promise<void> {
+  const event = { outcome: on ? "READ_ONLY_ON" : "READ_ONLY_OFF" };
+  return setControl(db, by, { kind: "read-only", subject: "" }, on ? "" : undefined, event);
+}
+
+export function setToolEnd(db: D1Database, by: Changer, tool: string, end: number): Promise<void> {
+  const control = { kind: "tool", subject: tool } as const;
+  if (end === Number.POSITIVE_INFINITY) return setControl(db, by, control, undefined, { outcome: "TOOL_ON", tool });
+  const event = end === 0 ? { outcome: "TOOL_OFF" } : { outcome: "TOOL_ON_UNTIL", reason: new Date(end).toISOString() };
+  return setControl(db, by, control, String(end), { ...event, tool });
+}
