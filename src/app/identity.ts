@@ -1,6 +1,6 @@
-import { eq, sql } from "drizzle-orm";
+import { and, eq, sql } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
-import { type Identity, localSignIn } from "../index.ts";
+import { type Identity, inList, localSignIn } from "../index.ts";
 import { members, tenants } from "./schema.ts";
 
 export const identity: Identity = {
@@ -15,6 +15,12 @@ export const identity: Identity = {
       .from(members)
       .innerJoin(tenants, eq(tenants.tenantId, members.tenantId))
       .where(eq(members.userId, userId)),
+
+  names: (userIds, tenantId, env) =>
+    drizzle(env.DB)
+      .select({ userId: members.userId, name: members.email })
+      .from(members)
+      .where(and(eq(members.tenantId, tenantId), inList(members.userId, userIds))),
 
   membership: {
     roles: ({ userId, tenantId }) =>

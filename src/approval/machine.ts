@@ -32,7 +32,8 @@ function enter(
 ): Step<Grant> {
   const { id: grantId, operationId, facts } = grant.request;
   const outcome = state.status.toUpperCase();
-  const about = { grantId, operationId, startedAt: grant.openedAt };
+  const approvedAt = "approval" in grant.state ? grant.state.approval.at : undefined;
+  const about = { grantId, operationId, startedAt: grant.openedAt, approvedAt };
   const event = { ...facts, ...about, id: `${grantId}.${outcome}`, at: now, type, outcome, ...extra };
   return { state: { ...grant, state }, events: [event] };
 }

@@ -38,4 +38,10 @@ export interface Identity {
   /** A person picks one of these at consent. */
   tenants(userId: string, env: Env): Awaitable<readonly Tenant[]>;
   membership: Membership;
+  /** What the console calls these members of the tenant. Without it, owners see user ids. */
+  names?(
+    userIds: readonly string[],
+    tenantId: string,
+    env: Env,
+  ): Awaitable<readonly Pick<Session, "userId" | "name">[]>;
 }

@@ -9,7 +9,7 @@ import type { Rule, RuleSet } from "../policy/rules.ts";
 import { recordChange } from "../tenant/change.ts";
 import { type Changer, controlsOf, DEPLOYMENT, type Stop, setControl, setStop, stopsIn } from "../tenant/controls.ts";
 import { keepRules, keptRulesOf } from "../tenant/rule-sets.ts";
-import { setReadOnly, setToolEnd } from "../tenant/switches.ts";
+import { setMode, setToolEnd } from "../tenant/switches.ts";
 import { SetupError } from "../tool/outcome.ts";
 import type { Guard } from "./guard.ts";
 import type { RulesInForce } from "./policies.ts";
@@ -47,6 +47,11 @@ function checkStop(given: Stop): Stop {
   );
 }
 
+/** The tools that follow and cancel operations stay for as long as any tool needs them. */
+export function isSwitchable(guard: Guard, name: string): boolean {
+  return guard.config.policy.tools.has(name) || name === UNDO_TOOL;
+}
+
 /**
  * The controls of one tenant, or of the whole deployment. Each change is audited as human, and holds from the very
  * next call. It checks nobody's rights: hand it only to someone who has them.
@@ -81,12 +86,17 @@ export class Controls {
 
   /** Hides every tool that is not READ from agents. People's own calls go on. */
   setReadOnly(on: boolean): Promise<void> {
-    return setReadOnly(this.#db, this.#by, on);
+    return setMode(this.#db, this.#by, "read-only", on);
+  }
+
+  /** Step-up then takes a passkey, and a fresh sign-in no longer counts. */
+  demandPasskeys(on: boolean): Promise<void> {
+    return setMode(this.#db, this.#by, "passkeys", on);
   }
 
   /** Hides a tool from agents, now or from a time on, or stops hiding it. It never adds to the operator's allowlist. */
   async setTool(name: string, state: ToolState): Promise<void> {
-    if (!this.#guard.config.policy.tools.has(name) && name !== UNDO_TOOL) {
+    if (!isSwitchable(this.#guard, name)) {
       throw new SetupError(`${JSON.stringify(name)} is not a tool that can be switched. Nothing was changed.`);
     }
     const until = toolState.safeParse(state).data;
@@ -100,6 +110,12 @@ export class Controls {
     const theirs = and(eq(names.tenantId, tenantId), userId === undefined ? undefined : eq(names.userId, userId));
     const event = { tenantId, userId: this.#by.userId, type: "names.erased", outcome: "ERASED" } as const;
     return recordChange(this.#db, { ...event, actorType: "human" }, drizzle(this.#db).delete(names).where(theirs));
+  }
+
+  /** The rules in force here, without the operator's if this is a tenant. */
+  async rules(): Promise<Pick<RulesVersion, "version" | "rules">> {
+    const { version, json } = await this.#own();
+    return { version, rules: JSON.parse(json) };
   }
 
   /** Checks the rules, keeps them as a version and puts them in force. Returns the version. */

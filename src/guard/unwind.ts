@@ -27,6 +27,7 @@ export type Fate =
   | "onlyLast"
   | "gone"
   | "refused"
+  | "notChosen"
   | "unknown"
   | "failed";
 
@@ -43,6 +44,10 @@ const FATES: Partial<Record<FailureCode | "OK", Fate>> = {
   IN_PROGRESS: "unknown",
   OUTCOME_UNKNOWN: "unknown",
 };
+
+function fateFor(code: FailureCode | "OK"): Fate {
+  return FATES[code] ?? "failed";
+}
 
 /**
  * Which later revision holds the same content as an earlier one. Undoing a change leaves a new revision with the content
@@ -104,7 +109,7 @@ async function rehearse(scene: Scene, init: CallInit): Promise<FailureCode | "OK
 }
 
 /** Tries one undo, and says at which revisions it leaves the targets. */
-type Try = (init: CallInit, operation: Succeeded) => Promise<[FailureCode | "OK", readonly TargetState[] | undefined]>;
+type Try = (init: CallInit, operation: Succeeded) => Promise<[Fate, readonly TargetState[] | undefined]>;
 
 async function walk(scene: Scene, person: Person, ids: readonly string[], attempt: Try): Promise<Map<string, Fate>> {
   const { caller } = person;
@@ -122,14 +127,13 @@ async function walk(scene: Scene, person: Person, ids: readonly string[], attemp
     if (sameRevisions(left, operation.found)) return "noEffect";
     const restored = tool.unwinds ? left.map((state) => restorations.latest(state)) : left;
     const init = { ...person, toolName: UNDO_TOOL, args: { operationId: operation.id }, restored };
-    const [code, after] = undo ? (["OK", undo.receipt.left] as const) : await attempt(init, operation);
+    const [fate, after] = undo ? (["alreadyUndone", undo.receipt.left] as const) : await attempt(init, operation);
     if (after && tool.unwinds) restorations.add(operation.found, after);
     else if (after) for (const state of after) inexact.add(targetKey(state));
     const chained = left.some(
       (state) => inexact.has(targetKey(state)) || (!tool.unwinds && restorations.latest(state) !== state),
     );
-    if (code === "CONFLICT" && chained) return "onlyLast";
-    return undo ? "alreadyUndone" : (FATES[code] ?? "failed");
+    return fate === "changed" && chained ? "onlyLast" : fate;
   }
 
   const fates = new Map<string, Fate>();
@@ -142,13 +146,23 @@ export function previewUnwinding(scene: Scene, person: Person, ids: readonly str
   return walk(scene, person, ids, async (init) => {
     const code = await rehearse(scene, init);
     // Nothing runs, so the present revisions stand in for those that the undo would leave.
-    return [code, code === "OK" ? init.restored : undefined];
+    return [fateFor(code), code === "OK" ? init.restored : undefined];
   });
 }
 
-export function unwind(scene: Scene, person: Person, ids: readonly string[]): Promise<Map<string, Fate>> {
+/** Undoes the `chosen` among `ids`. The others still count, since a chain may pass through one that was undone before. */
+export function unwind(
+  scene: Scene,
+  person: Person,
+  ids: readonly string[],
+  chosen: ReadonlySet<string>,
+): Promise<Map<string, Fate>> {
   return walk(scene, person, ids, async (init, { id }) => {
+    if (!chosen.has(id)) {
+      const fate = fateFor(await rehearse(scene, init));
+      return [fate === "undone" ? "notChosen" : fate, undefined];
+    }
     const { code } = await runCall(scene, init);
-    return [code, (await undoOf(scene, person.caller, id))?.receipt.left];
+    return [fateFor(code), (await undoOf(scene, person.caller, id))?.receipt.left];
   });
 }

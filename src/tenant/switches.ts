@@ -1,7 +1,7 @@
 import type { ToolTraits } from "../tool/define-tool.ts";
 import { type Changer, type Control, setControl } from "./controls.ts";
 
-// Controls that hide tools from agents. They are rows that every call reads anyway, so they cost no trip.
+// Controls that are switches and not rules. They are rows that every call reads anyway, so they cost no trip.
 
 export function isReadOnly(rows: readonly Control[]): boolean {
   return rows.some(({ kind }) => kind === "read-only");
@@ -20,9 +20,9 @@ export function isSwitchedOn(rows: readonly Control[], { name, risk }: ToolTrait
   return now < toolEnd(rows, name) && (risk === "READ" || !isReadOnly(rows));
 }
 
-export function setReadOnly(db: D1Database, by: Changer, on: boolean): Promise<void> {
-  const event = { outcome: on ? "READ_ONLY_ON" : "READ_ONLY_OFF" };
-  return setControl(db, by, { kind: "read-only", subject: "" }, on ? "" : undefined, event);
+export function setMode(db: D1Database, by: Changer, kind: "read-only" | "passkeys", on: boolean): Promise<void> {
+  const outcome = `${kind === "passkeys" ? "PASSKEYS" : "READ_ONLY"}_${on ? "ON" : "OFF"}`;
+  return setControl(db, by, { kind, subject: "" }, on ? "" : undefined, { outcome });
 }
 
 export function setToolEnd(db: D1Database, by: Changer, tool: string, end: number): Promise<void> {

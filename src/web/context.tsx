@@ -5,6 +5,7 @@ import type { Identity, Session } from "../auth/identity.ts";
 import type { OAuth } from "../auth/oauth.ts";
 import { isCrossOrigin } from "../auth/same-origin.ts";
 import type { Scene } from "../guard/call.ts";
+import type { Caller } from "../tenant/entitlement.ts";
 import type { Env } from "../tool/env.ts";
 import type { Brand } from "./brand.ts";
 import { pathOf } from "./language.ts";
@@ -23,7 +24,7 @@ export interface WebConfig {
 
 export interface Web {
   Bindings: Scene & { ctx: ExecutionContext; config: WebConfig; oauth: OAuth };
-  Variables: { session: Session; form: FormData };
+  Variables: { session: Session; form: FormData; member: Caller };
 }
 
 export type WebContext = Context<Web>;

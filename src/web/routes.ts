@@ -7,7 +7,8 @@ import type { Env } from "../tool/env.ts";
 import { LIMITS } from "../tool/limits.ts";
 import { approval } from "./approval.tsx";
 import { consent } from "./consent.tsx";
-import { consolePages } from "./console.tsx";
+import { consolePages } from "./console/routes.ts";
+import { CONSOLE_STYLE } from "./console/style.ts";
 import type { Web } from "./context.tsx";
 import { LANGUAGE_PATH, switchLanguage } from "./language.ts";
 import { STYLE_PATH, stylesheet } from "./style.ts";
@@ -35,7 +36,10 @@ export function webRoutes(app: App | undefined): Hono<Web> {
     .route("/console", consolePages)
     .get(LANGUAGE_PATH, switchLanguage)
     .get(STYLE_PATH, (c) =>
-      c.body(stylesheet(c.env.config.brand), 200, { "Content-Type": "text/css", "Cache-Control": "max-age=300" }),
+      c.body(stylesheet(c.env.config.brand) + CONSOLE_STYLE, 200, {
+        "Content-Type": "text/css",
+        "Cache-Control": "max-age=300",
+      }),
     )
     .all("*", async (c) => {
       const { config, guard, ctx } = c.env;

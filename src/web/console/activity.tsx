@@ -1,0 +1,144 @@
+import { Hono } from "hono";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import type { AuditEvent } from "../../audit/event.ts";
+import { UNDO_TOOL } from "../../audit/indexing.ts";
+import { NAME_RETENTION, namesFor } from "../../audit/names.ts";
+import { type Found, type Logged, searchEvents } from "../../audit/search.ts";
+import { type ConnectionRow, connectionsById, connectionsOf } from "../../tenant/connections.ts";
+import { DAY } from "../../tool/limits.ts";
+import { say, type Web, type WebContext } from "../context.tsx";
+import { activityWords } from "../messages/activity.ts";
+import { Text } from "../preview.tsx";
+import { Action, Verdict } from "./event-words.tsx";
+import { consolePage, pathTo, saved } from "./frame.tsx";
+import { clockOf, controlsOf, dbOf } from "./member.ts";
+import { type Choice, Older, olderThan, Post, Select } from "./parts.tsx";
+import { mayBeUndone } from "./undo.tsx";
+
+const PAGE = 80;
+
+/** Whether the event tells a person anything that another one does not. */
+function isNews(c: WebContext, { type, outcome, reason, replayed, tool = "" }: AuditEvent): boolean {
+  const bookkeeping = c.env.guard.config.builtins.has(tool) && tool !== UNDO_TOOL;
+  if (type === "call") return !replayed && !bookkeeping && outcome !== "APPROVAL_REQUIRED";
+  return reason !== "CLOSED" && reason !== "APPROVAL_REJECTED";
+}
+
+function timeline(c: WebContext): Promise<Found> {
+  const { tenantId, userId } = c.var.session;
+  return searchEvents(dbOf(c), {
+    tenantId,
+    ...(c.req.query("reads") ? { having: "connectionId" } : { timelineOf: userId }),
+    equal: { userId, connectionId: c.req.query("connection") || undefined },
+    exceptTypes: ["approval.used", "operation.started", "control.changed"],
+    before: olderThan(c),
+    limit: PAGE,
+  });
+}
+
+function Entry({
+  c,
+  event,
+  name,
+  client,
+}: {
+  c: WebContext;
+  event: Logged;
+  name?: string;
+  client?: string;
+}): JSX.Element {
+  const t = say(c, activityWords);
+  const { at, actorType, connectionId: connection } = event;
+  const clock = clockOf(c);
+  return (
+    <li>
+      <time datetime={new Date(at).toISOString()}>{clock.show(at, "time")}</time>
+      <span>
+        <Action c={c} event={event} name={name} /> <Verdict c={c} event={event} />
+        <small class="links">
+          <Text>{[actorType === "human" && t.byYou, client].filter(Boolean).join(" · ")}</Text>
+          {mayBeUndone(c, event) && <a href={pathTo("undo", { connection, from: at })}>{t.undoFromHere}</a>}
+        </small>
+      </span>
+    </li>
+  );
+}
+
+function Filters({ c, connections }: { c: WebContext; connections: ConnectionRow[] }): JSX.Element {
+  const t = say(c, activityWords);
+  const { connection, reads } = c.req.query();
+  const agents = connections.map(
+    ({ id, clientName, createdAt }): Choice => [id, `${clientName} (${clockOf(c).show(createdAt, "date")})`],
+  );
+  return (
+    <form method="get" action={pathTo("activity")} class="fields">
+      <Select label={t.agent} name="connection" chosen={connection} choices={[["", t.allAgents], ...agents]} />
+      <Select
+        label={t.show}
+        name="reads"
+        chosen={reads}
+        choices={[
+          ["", t.withoutReads],
+          ["1", t.withReads],
+        ]}
+      />
+      <button type="submit">{t.filter}</button>
+    </form>
+  );
+}
+
+export const activity = new Hono<Web>()
+  .get("/activity", async (c) => {
+    const t = say(c, activityWords);
+    const { session } = c.var;
+    const [found, live] = await Promise.all([timeline(c), connectionsOf(dbOf(c), session)]);
+    const events = found.events.filter((event) => isNews(c, event)).sort((a, b) => b.at - a.at);
+    const [names, seen] = await Promise.all([
+      namesFor(dbOf(c), session, events),
+      connectionsById(
+        dbOf(c),
+        session.tenantId,
+        events.flatMap(({ connectionId }) => connectionId ?? []),
+      ),
+    ]);
+    const connections = new Map([...live, ...seen].map((row) => [row.id, row]));
+    const clock = clockOf(c);
+    return consolePage(
+      c,
+      { tab: "activity" },
+      <>
+        <section>
+          <h1>{t.title}</h1>
+          <Filters c={c} connections={[...connections.values()]} />
+          {events.length === 0 && <p class="soft">{t.nothingYet}</p>}
+          {[...Map.groupBy(events, ({ at }) => clock.show(at, "day"))].map(([day, ofDay]) => (
+            <>
+              <h2>{day}</h2>
+              <ol class="rows timeline">
+                {ofDay.map((event) => (
+                  <Entry
+                    c={c}
+                    event={event}
+                    name={names.get(event.sequence)}
+                    client={connections.get(event.connectionId ?? "")?.clientName}
+                  />
+                ))}
+              </ol>
+            </>
+          ))}
+          <Older c={c} next={found.next} />
+        </section>
+        <section>
+          <h2>{t.names}</h2>
+          <p class="soft">{t.namesWhy(NAME_RETENTION / DAY)}</p>
+          <Post c={c} to="erase-names">
+            <button type="submit">{t.erase}</button>
+          </Post>
+        </section>
+      </>,
+    );
+  })
+  .post("/erase-names", async (c) => {
+    await controlsOf(c).eraseNames(c.var.session.userId);
+    return saved(c, "activity");
+  });

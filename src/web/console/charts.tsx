@@ -1,0 +1,126 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { Text } from "../preview.tsx";
+
+// The shapes are SVG and every word is HTML, so text keeps its size at any width and needs no second copy for screen
+// readers. Colours come from classes, since the page's policy allows no inline style.
+
+export interface Bar {
+  label: string;
+  count: number;
+}
+
+export interface Series {
+  label: string;
+  /** One for each period. */
+  counts: readonly number[];
+}
+
+export function total(counts: readonly number[]): number {
+  return counts.reduce((sum, count) => sum + count, 0);
+}
+
+/** English and Korean group digits alike. */
+const digits = new Intl.NumberFormat("en");
+
+function percent(part: number, whole: number): string {
+  return `${whole === 0 ? 0 : Number(((100 * part) / whole).toFixed(2))}%`;
+}
+
+export function Bars({ bars, empty }: { bars: readonly Bar[]; empty: string }): JSX.Element {
+  const most = Math.max(0, ...bars.map(({ count }) => count));
+  if (most === 0) return <p class="empty">{empty}</p>;
+  return (
+    <table class="bars">
+      <tbody>
+        {bars.map(({ label, count }) => (
+          <tr>
+            <th scope="row">
+              <Text>{label}</Text>
+            </th>
+            <td>
+              <svg aria-hidden="true">
+                <rect class="s0" width={percent(count, most)} height="100%" rx="2" />
+              </svg>
+            </td>
+            <td>{digits.format(count)}</td>
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
+
+interface ColumnsProps {
+  title: string;
+  periods: readonly string[];
+  series: readonly Series[];
+  words: { empty: string; table: string; period: string; peak(count: string): string };
+}
+
+/** Stacked columns over time, with the same numbers as a table. */
+export function Columns({ title, periods, series, words }: ColumnsProps): JSX.Element {
+  const stacks = periods.map((_, period) => series.map(({ counts }) => counts[period] ?? 0));
+  const most = Math.max(...stacks.map(total));
+  if (most === 0) return <p class="empty">{words.empty}</p>;
+  const totals = series.map(({ label, counts }) => `${label} ${digits.format(total(counts))}`);
+  return (
+    <>
+      <ul class="legend">
+        {totals.map((text, index) => (
+          <li>
+            <svg aria-hidden="true">
+              <rect class={`s${index}`} width="100%" height="100%" rx="2" />
+            </svg>
+            {text}
+          </li>
+        ))}
+      </ul>
+      <small class="peak">{words.peak(digits.format(most))}</small>
+      <svg class="columns" role="img" aria-label={`${title}: ${totals.join(", ")}`}>
+        {stacks.map((stack, period) => (
+          <g>
+            <title>{`${periods[period]}: ${stack.map((count, index) => `${series[index]?.label} ${count}`).join(", ")}`}</title>
+            {stack.map(
+              (count, index) =>
+                count > 0 && (
+                  <rect
+                    class={`s${index}`}
+                    x={percent(period + 0.12, periods.length)}
+                    y={percent(most - total(stack.slice(0, index + 1)), most)}
+                    width={percent(0.76, periods.length)}
+                    height={percent(count, most)}
+                  />
+                ),
+            )}
+          </g>
+        ))}
+      </svg>
+      <small class="axis">
+        <span>{periods[0]}</span>
+        <span>{periods.at(-1)}</span>
+      </small>
+      <details>
+        <summary>{words.table}</summary>
+        <table class="numbers">
+          <thead>
+            <tr>
+              {[words.period, ...series.map(({ label }) => label)].map((label) => (
+                <th scope="col">{label}</th>
+              ))}
+            </tr>
+          </thead>
+          <tbody>
+            {stacks.map((stack, period) => (
+              <tr>
+                <th scope="row">{periods[period]}</th>
+                {stack.map((count) => (
+                  <td>{digits.format(count)}</td>
+                ))}
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      </details>
+    </>
+  );
+}

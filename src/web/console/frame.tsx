@@ -1,0 +1,105 @@
+import type { Child } from "hono/jsx";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { DEPLOYMENT, stopsIn } from "../../tenant/controls.ts";
+import { isReadOnly } from "../../tenant/switches.ts";
+import { pageOptions, say, type WebContext } from "../context.tsx";
+import { common } from "../messages/common.ts";
+import { frameWords } from "../messages/console.ts";
+import { notice, page } from "../page.tsx";
+import { clockOf, controlsOf, isOwner, tenantRows } from "./member.ts";
+
+const MINE = ["home", "activity", "inbox", "passkeys", "notifications"] as const;
+const WORKSPACE = ["controls", "rules", "history", "unsettled", "log", "metrics"] as const;
+
+export type Tab = (typeof MINE)[number] | (typeof WORKSPACE)[number];
+
+/** A tab's address. Parameters without a value are left out. */
+export function pathTo(
+  tab: Tab | "undo" | "trace" | "replay",
+  query: Record<string, string | number | undefined> = {},
+): string {
+  const given = Object.entries(query).flatMap(([name, value]) => (value ? [[name, String(value)]] : []));
+  return (tab === "home" ? "/console" : `/console/${tab}`) + (given.length > 0 ? `?${new URLSearchParams(given)}` : "");
+}
+
+function Tabs({
+  c,
+  label,
+  tabs,
+  current,
+}: {
+  c: WebContext;
+  label: string;
+  tabs: readonly Tab[];
+  current: Tab;
+}): JSX.Element {
+  return (
+    <nav class="tabs" aria-label={label}>
+      <span aria-hidden="true">{label}</span>
+      {tabs.map((tab) => (
+        <a href={pathTo(tab)} aria-current={tab === current ? "page" : undefined}>
+          {say(c, frameWords).tabs[tab]}
+        </a>
+      ))}
+    </nav>
+  );
+}
+
+/** All that makes agents behave otherwise than a person would expect. */
+async function warningsFor(c: WebContext): Promise<string[]> {
+  const t = say(c, frameWords);
+  const { settings, config } = c.env.guard;
+  const { shadowUpTo } = config.policy.settings;
+  const stops = stopsIn(tenantRows(c));
+  const wide = stopsIn(c.var.member.controls.filter(({ tenantId }) => tenantId === DEPLOYMENT));
+  const shadowRules = isOwner(c) ? await controlsOf(c).shadowRules() : [];
+  return [
+    (settings.GOPPI_STOP || wide.some(({ scope }) => scope === "all")) && t.operatorStop,
+    stops.length > 0 && (stops.some(({ scope }) => scope === "all") ? t.stopped : t.partlyStopped),
+    (settings.GOPPI_READ_ONLY || isReadOnly(c.var.member.controls)) && t.readOnly,
+    shadowUpTo && t.shadow(shadowUpTo),
+    shadowRules.length > 0 && t.shadowRules(shadowRules.join(", ")),
+  ].flatMap((warning) => warning || []);
+}
+
+export async function consolePage(
+  c: WebContext,
+  { tab, title, status }: { tab: Tab; title?: string; status?: number },
+  body: Child,
+): Promise<Response> {
+  const t = say(c, frameWords);
+  const warnings = await warningsFor(c);
+  return page(
+    pageOptions(c, title ?? t.tabs[tab], status),
+    <div class="console">
+      <Tabs c={c} label={t.you} tabs={MINE} current={tab} />
+      {isOwner(c) && <Tabs c={c} label={t.workspace} tabs={WORKSPACE} current={tab} />}
+      {c.req.query("saved") && (
+        <p class="saved" role="status">
+          {t.saved}
+        </p>
+      )}
+      {warnings.map((warning) => (
+        <p class="note">{warning}</p>
+      ))}
+      {body}
+      <p class="zone">{t.timesIn(clockOf(c).zone)}</p>
+    </div>,
+  );
+}
+
+/** Ends a POST that changed something. */
+export function saved(c: WebContext, tab: Tab): Response {
+  return c.redirect(pathTo(tab, { saved: 1 }), 303);
+}
+
+/** Ends a request that can't be met, and says why. */
+export function refuse(c: WebContext, tab: Tab, why: string, status = 400): Promise<Response> {
+  const t = say(c, common);
+  return notice(
+    pageOptions(c, c.req.method === "POST" ? t.nothingChanged : say(c, frameWords).cannotShow, status),
+    <>
+      {why} <a href={pathTo(tab)}>{t.back}</a>
+    </>,
+  );
+}

@@ -1,0 +1,174 @@
+import { Hono } from "hono";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { approvalPath, type Grant, isOpen } from "../../approval/grant.ts";
+import { unsettledOf } from "../../operation/unsettled.ts";
+import { type ConnectionRow, connectionsOf, findConnection, revokeConnection } from "../../tenant/connections.ts";
+import type { UsageClient, UsageView } from "../../usage/usage-object.ts";
+import { field, say, type Web, type WebContext } from "../context.tsx";
+import { homeWords } from "../messages/console.ts";
+import { Text } from "../preview.tsx";
+import { consolePage, pathTo, saved } from "./frame.tsx";
+import { clockOf, dbOf, isOwner } from "./member.ts";
+import { Post } from "./parts.tsx";
+import { StopAll } from "./stops.tsx";
+
+function usageOf(c: WebContext): UsageClient {
+  return c.env.guard.usage(c.var.member.user);
+}
+
+async function pendingRequests(c: WebContext, { requests }: UsageView): Promise<Grant[]> {
+  const grants = await Promise.all(requests.map(({ grantId }) => c.env.guard.grant(grantId)));
+  return grants.flatMap((grant) => (grant?.state.status === "pending" && isOpen(grant, Date.now()) ? [grant] : []));
+}
+
+function Pending({ c, grants }: { c: WebContext; grants: Grant[] }): JSX.Element {
+  const t = say(c, homeWords);
+  const together = grants.slice(0, 20).map(({ request }) => request.id);
+  return (
+    <section>
+      <h1>{t.waiting}</h1>
+      {grants.length === 0 && <p class="soft">{t.nobodyWaits}</p>}
+      <ul class="rows">
+        {grants.map(({ request, expiresAt }) => (
+          <li>
+            <span>
+              <Text>{request.preview.title}</Text>
+              <small>
+                <Text>{request.connection.clientName}</Text> · {t.until(clockOf(c).show(expiresAt, "moment"))}
+              </small>
+            </span>
+            <a class="button" href={approvalPath(request.id)}>
+              {t.review}
+            </a>
+          </li>
+        ))}
+      </ul>
+      {together.length > 1 && (
+        <p class="actions">
+          <a class="button primary" href={`/approve?ids=${together.join(",")}`}>
+            {t.reviewTogether(together.length)}
+          </a>
+        </p>
+      )}
+    </section>
+  );
+}
+
+function Standing({
+  c,
+  usage,
+  connections,
+}: {
+  c: WebContext;
+  usage: UsageView;
+  connections: ConnectionRow[];
+}): JSX.Element | null {
+  const t = say(c, homeWords);
+  const grants = usage.standing.filter(({ revoked }) => !revoked);
+  if (grants.length === 0) return null;
+  return (
+    <section>
+      <h2>{t.standing}</h2>
+      <ul class="rows">
+        {grants.map(({ id, label, used, actions, until, clientId }) => (
+          <li>
+            <span>
+              {label}
+              <small>
+                <Text>{connections.find((row) => row.clientId === clientId)?.clientName ?? clientId}</Text> ·{" "}
+                {t.used(used, actions)} · {t.until(clockOf(c).show(until, "time"))}
+              </small>
+            </span>
+            <Post c={c} to="withdraw" fields={{ grant: id }}>
+              <button type="submit">{t.withdraw}</button>
+            </Post>
+          </li>
+        ))}
+      </ul>
+    </section>
+  );
+}
+
+function Connections({ c, rows }: { c: WebContext; rows: ConnectionRow[] }): JSX.Element {
+  const t = say(c, homeWords);
+  return (
+    <section>
+      <h2>{t.connected}</h2>
+      <p class="soft">
+        {t.toConnect} <code>{c.env.oauth.resource}</code>
+      </p>
+      <ul class="rows">
+        {rows.map(({ id, clientName, clientHost, scopes, createdAt }) => (
+          <li>
+            <span>
+              <Text>{clientName}</Text>
+              <small>
+                <Text>{clientHost}</Text> · {t.since(clockOf(c).show(createdAt, "moment"))}
+              </small>
+              <small>{scopes.map((scope) => c.env.config.scopes[scope] ?? scope).join(" · ")}</small>
+              <small class="links">
+                <a href={pathTo("activity", { connection: id })}>{t.whatItDid}</a>
+                <a href={pathTo("undo", { connection: id })}>{t.undoIt}</a>
+              </small>
+            </span>
+            <Post c={c} to="revoke" fields={{ connection: id }}>
+              <button type="submit">{t.revoke}</button>
+            </Post>
+          </li>
+        ))}
+      </ul>
+    </section>
+  );
+}
+
+function ForOwners({ c, unsettled }: { c: WebContext; unsettled: boolean }): JSX.Element {
+  const t = say(c, homeWords);
+  return (
+    <section>
+      <h2>{t.forOwners}</h2>
+      {unsettled && (
+        <p class="note">
+          <a href={pathTo("unsettled")}>{t.someUnsettled}</a>
+        </p>
+      )}
+      <StopAll c={c} from="home">
+        <a class="button" href="/console/audit.jsonl">
+          {t.download}
+        </a>
+      </StopAll>
+    </section>
+  );
+}
+
+export const home = new Hono<Web>()
+  .get("/", async (c) => {
+    const looking = usageOf(c).look();
+    const [usage, grants, connections, unsettled] = await Promise.all([
+      looking,
+      looking.then((view) => pendingRequests(c, view)),
+      connectionsOf(dbOf(c), c.var.session),
+      isOwner(c) ? unsettledOf(dbOf(c), c.var.session.tenantId, 1) : [],
+    ]);
+    return consolePage(
+      c,
+      { tab: "home" },
+      <>
+        <Pending c={c} grants={grants} />
+        <Standing c={c} usage={usage} connections={connections} />
+        <Connections c={c} rows={connections} />
+        {isOwner(c) && <ForOwners c={c} unsettled={unsettled.length > 0} />}
+      </>,
+    );
+  })
+  .post("/revoke", async (c) => {
+    const { userId, tenantId } = c.var.session;
+    const connection = await findConnection(dbOf(c), field(c, "connection"));
+    if (connection?.userId !== userId || connection.tenantId !== tenantId) return c.redirect(pathTo("home"), 303);
+    await revokeConnection(dbOf(c), connection, "human");
+    await usageOf(c).send({ do: "withdraw", id: connection.id });
+    return saved(c, "home");
+  })
+  .post("/withdraw", async (c) => {
+    await usageOf(c).send({ do: "withdraw", id: field(c, "grant") });
+    return c.redirect(pathTo("home"), 303);
+  });

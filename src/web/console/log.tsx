@@ -1,0 +1,158 @@
+import { Hono } from "hono";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { auditEvent } from "../../audit/event.ts";
+import { exportEvents } from "../../audit/log.ts";
+import { EVENTS_PER_SEARCH, type Search, searchEvents } from "../../audit/search.ts";
+import { recordChange } from "../../tenant/change.ts";
+import { connectionsOf } from "../../tenant/connections.ts";
+import { MINUTE } from "../../tool/limits.ts";
+import { RISKS } from "../../tool/risk.ts";
+import { say, type Web, type WebContext } from "../context.tsx";
+import { frameWords, homeWords } from "../messages/console.ts";
+import { logWords } from "../messages/log.ts";
+import { Text } from "../preview.tsx";
+import { Action, Verdict } from "./event-words.tsx";
+import { consolePage, pathTo, refuse } from "./frame.tsx";
+import { clockOf, dbOf, ownersOnly, peopleNamed, toolTitle } from "./member.ts";
+import { type Choice, Older, olderThan, Select } from "./parts.tsx";
+import { actorsOf, showTrace } from "./trace.tsx";
+
+const PAGE = 50;
+
+/** The search that the address asks for, unless a time in it can't be read. */
+function searchOf(c: WebContext): Search | undefined {
+  const given = (name: string): string | undefined => c.req.query(name)?.trim() || undefined;
+  const [since, until] = ["since", "until"].map((name) => {
+    const text = given(name);
+    return text === undefined ? undefined : (clockOf(c).read(text) ?? Number.NaN);
+  });
+  if (Number.isNaN(since) || Number.isNaN(until)) return undefined;
+  return {
+    tenantId: c.var.session.tenantId,
+    equal: {
+      tool: given("tool"),
+      type: given("type"),
+      risk: given("risk"),
+      actorType: given("actor"),
+      userId: given("user"),
+      outcome: given("outcome")
+        ?.toUpperCase()
+        .replace(/[\s-]+/g, "_"),
+    },
+    having: given("shadow") ? "shadowDecision" : undefined,
+    since,
+    // The field names a minute, and all of that minute is meant.
+    until: until && until + MINUTE - 1,
+    before: olderThan(c),
+    limit: PAGE,
+  };
+}
+
+function Filters({ c, people }: { c: WebContext; people: Choice[] }): JSX.Element {
+  const t = say(c, logWords);
+  const { before: _, ...query } = c.req.query();
+  const select = (name: keyof typeof t.filters, choices: Choice[]): JSX.Element => (
+    <Select label={t.filters[name]} name={name} chosen={query[name]} choices={[["", t.any], ...choices]} />
+  );
+  const input = (name: keyof typeof t.filters, type: "text" | "datetime-local", placeholder?: string): JSX.Element => (
+    <label>
+      {t.filters[name]}
+      <input type={type} name={name} value={query[name]} placeholder={placeholder} />
+    </label>
+  );
+  return (
+    <details open={Object.values(query).some(Boolean)}>
+      <summary>{t.filtersTitle}</summary>
+      <form method="get" action={pathTo("log")} class="fields">
+        {select(
+          "tool",
+          [...c.env.guard.config.registry.keys()].map((name) => [name, toolTitle(c, name)]),
+        )}
+        {select(
+          "risk",
+          RISKS.map((risk) => [risk, say(c, frameWords).classes[risk]]),
+        )}
+        {select(
+          "type",
+          auditEvent.shape.type.options.map((type) => [type, type]),
+        )}
+        {select("actor", Object.entries(t.actors))}
+        {select("user", people)}
+        {select("shadow", [["1", t.onlyShadow]])}
+        {input("outcome", "text", "POLICY_DENIED")}
+        {input("since", "datetime-local")}
+        {input("until", "datetime-local")}
+        <button type="submit">{t.search}</button>
+      </form>
+      <form method="get" action={pathTo("trace")} class="fields">
+        {input("id", "text")}
+        <button type="submit">{t.openTrace}</button>
+      </form>
+    </details>
+  );
+}
+
+async function showLog(c: WebContext): Promise<Response> {
+  const t = say(c, logWords);
+  const search = searchOf(c);
+  if (!search) return refuse(c, "log", t.notATime);
+  const { tenantId, userId } = c.var.session;
+  const [{ events, next }, live] = await Promise.all([
+    searchEvents(dbOf(c), search),
+    connectionsOf(dbOf(c), { tenantId }),
+  ]);
+  const userIds = [
+    ...new Set([userId, ...[...live, ...events].map((row) => row.userId), search.equal?.userId ?? userId]),
+  ];
+  const [nameOf, actorOf] = await Promise.all([peopleNamed(c, userIds), actorsOf(c, events)]);
+  const clock = clockOf(c);
+  return consolePage(
+    c,
+    { tab: "log" },
+    <section>
+      <h1>{t.title}</h1>
+      <p class="soft">
+        {t.why} <a href="/console/audit.jsonl">{say(c, homeWords).download}</a>
+      </p>
+      <Filters c={c} people={userIds.map((id) => [id, nameOf(id)])} />
+      <ol class="rows timeline long">
+        {events.map((event) => (
+          <li>
+            <a href={pathTo("trace", { id: event.traceId, before: event.sequence + 1 })}>
+              {clock.show(event.at, "exact")}
+            </a>
+            <span>
+              <Action c={c} event={event} /> <Verdict c={c} event={event} />
+              <small>
+                <Text>{actorOf(event)}</Text> · <code>{`${event.type} ${event.outcome}`}</code>
+              </small>
+            </span>
+          </li>
+        ))}
+      </ol>
+      {events.length < PAGE && next !== undefined && <p class="soft">{t.searchedSome(EVENTS_PER_SEARCH)}</p>}
+      {events.length === 0 && next === undefined && <p class="soft">{t.noMatch}</p>}
+      <Older c={c} next={next} />
+    </section>,
+  );
+}
+
+export const log = new Hono<Web>()
+  .get("/log", ownersOnly, showLog)
+  .get("/trace", ownersOnly, showTrace)
+  .get("/audit.jsonl", ownersOnly, async (c) => {
+    const { tenantId, userId } = c.var.session;
+    await recordChange(dbOf(c), {
+      tenantId,
+      userId,
+      actorType: "human",
+      type: "log.downloaded",
+      outcome: "DOWNLOADED",
+    });
+    return c.body(exportEvents(dbOf(c), tenantId), 200, {
+      "Content-Type": "application/jsonl; charset=utf-8",
+      "Content-Disposition": 'attachment; filename="audit.jsonl"',
+      "X-Content-Type-Options": "nosniff",
+      "Cache-Control": "no-store",
+    });
+  });

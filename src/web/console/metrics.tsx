@@ -1,0 +1,135 @@
+import { Hono } from "hono";
+import type { Child } from "hono/jsx";
+import { DURATIONS, type Measure } from "../../audit/measures.ts";
+import { type Tally, talliesBetween } from "../../audit/tallies.ts";
+import { HOUR, MINUTE, SECOND } from "../../tool/limits.ts";
+import { say, type Web, type WebContext } from "../context.tsx";
+import { frameWords } from "../messages/console.ts";
+import { decisionName, eventWords } from "../messages/events.ts";
+import { languageOf } from "../messages/index.ts";
+import { metricWords } from "../messages/metrics.ts";
+import { type Bar, Bars, Columns, total } from "./charts.tsx";
+import { consolePage, pathTo } from "./frame.tsx";
+import { clockOf, dbOf, ownersOnly, peopleNamed, toolTitle } from "./member.ts";
+
+const SPANS = [1, 7, 30, 90];
+const DEFAULT_SPAN = 7;
+const MAX_BARS = 8;
+
+/** The periods of a chart: the last 24 hours one by one, or so many of the tenant's days. */
+function periodsOf(c: WebContext, days: number): { boundaries: number[]; labels: string[] } {
+  const clock = clockOf(c);
+  const now = Date.now();
+  const boundaries =
+    days === 1
+      ? Array.from({ length: 25 }, (_, index) => (Math.floor(now / HOUR) + index - 23) * HOUR)
+      : Array.from({ length: days + 1 }, (_, index) => clock.midnight(now, index + 1 - days));
+  const labels = boundaries.slice(0, -1).map((at) => clock.show(at, days === 1 ? "time" : "date"));
+  // Counts are kept by the hour, so in a zone on the half hour the present one can reach past midnight.
+  return { boundaries: boundaries.with(-1, now + HOUR), labels };
+}
+
+/** A measure's counts by subject, the largest first. */
+function ranked(tallies: readonly Tally[], measure: Measure): [subject: string, count: number][] {
+  const bySubject = Map.groupBy(
+    tallies.filter((tally) => tally.measure === measure),
+    ({ subject }) => subject,
+  );
+  return [...bySubject]
+    .map(([subject, rows]): [string, number] => [subject, total(rows.map(({ count }) => count))])
+    .sort((a, b) => b[1] - a[1]);
+}
+
+async function chartsOf(c: WebContext, tallies: readonly Tally[], periods: string[]): Promise<[Measure, Child][]> {
+  const t = say(c, metricWords);
+  const { reasons, outcomes } = say(c, eventWords);
+  const people = (["approvedBy", "repeatedBy", "hastyBy"] as const).flatMap((measure) =>
+    ranked(tallies, measure).slice(0, MAX_BARS),
+  );
+  const nameOf = await peopleNamed(
+    c,
+    people.map(([userId]) => userId),
+  );
+
+  const overTime = (measure: Measure, labels: Record<string, string>): [Measure, Child] => {
+    const series = Object.entries(labels).map(([subject, label]) => {
+      const counts = periods.map(() => 0);
+      for (const tally of tallies)
+        if (tally.measure === measure && tally.subject === subject) counts[tally.period] = tally.count;
+      return { label, counts };
+    });
+    return [measure, <Columns title={t.charts[measure].title} periods={periods} series={series} words={t} />];
+  };
+  const fixed = (measure: Measure, labels: [subject: string, label: string][]): [Measure, Child] => {
+    const counts = new Map(ranked(tallies, measure));
+    return [
+      measure,
+      <Bars bars={labels.map(([subject, label]) => ({ label, count: counts.get(subject) ?? 0 }))} empty={t.empty} />,
+    ];
+  };
+  const largest = (measure: Measure, label: (subject: string) => string): [Measure, Child] => {
+    const rows = ranked(tallies, measure);
+    const bars = rows.slice(0, MAX_BARS).map(([subject, count]): Bar => ({ label: label(subject), count }));
+    if (rows.length > MAX_BARS)
+      bars.push({ label: t.others, count: total(rows.slice(MAX_BARS).map(([, count]) => count)) });
+    return [measure, <Bars bars={bars} empty={t.empty} />];
+  };
+  const durations = DURATIONS.map((end): [string, string] => {
+    if (!Number.isFinite(end)) return [String(end), t.longer];
+    return [String(end), end < MINUTE ? t.underSeconds(end / SECOND) : t.underMinutes(end / MINUTE)];
+  });
+  const tool = (name: string): string => toolTitle(c, name) || t.others;
+  const decisions = (pair: string): string =>
+    pair
+      .split(" ")
+      .map((word) => decisionName(languageOf(c.req.raw), word))
+      .join(" → ");
+
+  return [
+    overTime("calls", say(c, frameWords).classes),
+    fixed("approvals", Object.entries(t.approvals)),
+    largest("approvedBy", nameOf),
+    fixed("toApproval", durations),
+    fixed("toExecution", durations),
+    largest("repeatedBy", nameOf),
+    largest("hastyBy", nameOf),
+    fixed("changed", Object.entries(t.changed)),
+    fixed("blocked", Object.entries(t.blocked)),
+    largest("afterDenial", tool),
+    largest("duplicates", tool),
+    largest("rechecks", (reason) => reasons[reason] ?? outcomes[reason] ?? reason),
+    largest("shadow", decisions),
+  ];
+}
+
+export const metrics = new Hono<Web>().get("/metrics", ownersOnly, async (c) => {
+  const t = say(c, metricWords);
+  const days = SPANS.find((span) => span === Number(c.req.query("days"))) ?? DEFAULT_SPAN;
+  const { boundaries, labels } = periodsOf(c, days);
+  const charts = await chartsOf(c, await talliesBetween(dbOf(c), c.var.session.tenantId, boundaries), labels);
+  return consolePage(
+    c,
+    { tab: "metrics" },
+    <>
+      <div class="heading">
+        <h1>{say(c, frameWords).tabs.metrics}</h1>
+        <nav class="tabs" aria-label={t.period}>
+          {SPANS.map((span) => (
+            <a href={pathTo("metrics", { days: span })} aria-current={span === days ? "true" : undefined}>
+              {t.span(span)}
+            </a>
+          ))}
+        </nav>
+      </div>
+      <div class="cards">
+        {charts.map(([measure, chart], index) => (
+          <section id={measure} class={index === 0 ? "wide" : undefined}>
+            <h2>{t.charts[measure].title}</h2>
+            <small>{t.charts[measure].what}</small>
+            {chart}
+          </section>
+        ))}
+      </div>
+    </>,
+  );
+});

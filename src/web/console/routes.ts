@@ -1,0 +1,16 @@
+import { Hono } from "hono";
+import { signedIn, type Web } from "../context.tsx";
+import { activity } from "./activity.tsx";
+import { controls } from "./controls.tsx";
+import { history } from "./history.tsx";
+import { home } from "./home.tsx";
+import { log } from "./log.tsx";
+import { membersOnly } from "./member.ts";
+import { metrics } from "./metrics.tsx";
+import { rules } from "./rules.tsx";
+import { undo } from "./undo.tsx";
+import { unsettled } from "./unsettled.tsx";
+
+export const consolePages = new Hono<Web>().use(signedIn, membersOnly);
+for (const pages of [home, activity, undo, controls, rules, history, unsettled, log, metrics])
+  consolePages.route("/", pages);

@@ -1,0 +1,184 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import * as z from "zod";
+import type { PlainControls } from "../../policy/plain.ts";
+import { LIMITS } from "../../tool/limits.ts";
+import type { Risk } from "../../tool/risk.ts";
+import { plainHost, quote } from "../../tool/text.ts";
+import { field, say, type WebContext } from "../context.tsx";
+import { ruleWords } from "../messages/rules.ts";
+import { Text } from "../preview.tsx";
+import { type Choice, Post, Select } from "./parts.tsx";
+
+const FIELDS = [
+  "clients",
+  "approveWrites",
+  "approveConfidential",
+  "stepUpFrom",
+  "maxRecords",
+  "writesPerHour",
+  "othersFrom",
+  "count",
+  "role",
+] as const;
+const CLASSES = ["DESTRUCTIVE", "IMPORTANT", "WRITE"] as const satisfies Risk[];
+const MAX_APPROVERS = 10;
+const MAX_CLIENTS = 50;
+
+/** The form's fields as text, so that a form with a mistake comes back as it was typed. */
+export type Typed = Record<(typeof FIELDS)[number], string>;
+
+export function typedIn(c: WebContext): Typed {
+  // `fromEntries` forgets the keys.
+  return Object.fromEntries(FIELDS.map((name) => [name, field(c, name).trim()])) as Typed;
+}
+
+export function asTyped(plain: PlainControls, ownerRole: string): Typed {
+  return {
+    clients: plain.clients.join("\n"),
+    approveWrites: plain.approveWrites ? "on" : "",
+    approveConfidential: plain.approveConfidential ? "on" : "",
+    stepUpFrom: plain.stepUpFrom ?? "",
+    maxRecords: String(plain.maxRecords ?? ""),
+    writesPerHour: String(plain.writesPerHour ?? ""),
+    othersFrom: plain.others?.from ?? "",
+    count: String(plain.others?.count ?? 1),
+    role: plain.others?.role ?? ownerRole,
+  };
+}
+
+function hostOf(typed: string): string | undefined {
+  const host = URL.parse(`https://${plainHost(typed)}`)?.hostname;
+  return host && /^([a-z0-9_-]+(\.[a-z0-9_-]+)*|\[[0-9a-f:]+\])$/.test(host) ? host : undefined;
+}
+
+/** The controls that the form asks for, or what is wrong with it. */
+export function readControls(c: WebContext, typed: Typed): PlainControls | string[] {
+  const t = say(c, ruleWords);
+  const whole = (label: string, max: number): z.ZodType<number, string> => {
+    const error = t.wholeNumber(label, max);
+    return z
+      .string()
+      .transform((text) => text.normalize("NFKC").replace(/[,\s](?=\d{3}$)/, ""))
+      .refine((text) => /^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= max, error)
+      .transform(Number);
+  };
+  const risk = z.enum(CLASSES, t.chooseClass).optional();
+  const host = z.string().refine(hostOf, { error: ({ input }) => t.notAHost(quote(String(input), 80)) });
+  const { othersFrom: from, count, role } = typed;
+  const read = z
+    .object({
+      clients: z
+        .array(host)
+        .max(MAX_CLIENTS, t.tooManyClients(MAX_CLIENTS))
+        .transform((hosts) => [...new Set(hosts.flatMap((one) => hostOf(one) ?? []))]),
+      approveWrites: z.boolean(),
+      approveConfidential: z.boolean(),
+      stepUpFrom: risk,
+      maxRecords: whole(t.maxRecords, LIMITS.batchTargets).optional(),
+      writesPerHour: whole(t.writesPerHour, LIMITS.quotaCalls).optional(),
+      others: z
+        .object({
+          from: risk.unwrap(),
+          count: whole(t.count, MAX_APPROVERS),
+          role: z.string().min(1, t.nameRole).max(100, t.nameRole),
+        })
+        .optional(),
+    })
+    .safeParse({
+      clients: typed.clients.split(/[\s,;]+/).filter(Boolean),
+      approveWrites: typed.approveWrites !== "",
+      approveConfidential: typed.approveConfidential !== "",
+      stepUpFrom: typed.stepUpFrom || undefined,
+      maxRecords: typed.maxRecords || undefined,
+      writesPerHour: typed.writesPerHour || undefined,
+      others: from ? { from, count, role } : undefined,
+    });
+  return read.success ? read.data : read.error.issues.slice(0, 10).map(({ message }) => message);
+}
+
+export function RulesForm({
+  c,
+  typed,
+  version,
+  hosts,
+}: {
+  c: WebContext;
+  typed: Typed;
+  version: string;
+  hosts: readonly string[];
+}): JSX.Element {
+  const t = say(c, ruleWords);
+  const from = (risks: readonly Risk[]): Choice[] => risks.map((risk) => [risk, t.classesFrom[risk]]);
+  const number = (name: "maxRecords" | "writesPerHour" | "count"): JSX.Element => (
+    <label>
+      {t[name]}
+      <input
+        name={name}
+        value={typed[name]}
+        inputmode="numeric"
+        placeholder={name === "count" ? undefined : t.noLimit}
+      />
+    </label>
+  );
+  return (
+    <Post c={c} to="rules" fields={{ version }}>
+      <fieldset>
+        <legend>{t.thresholds}</legend>
+        {(["approveWrites", "approveConfidential"] as const).map((name) => (
+          <label>
+            <input type="checkbox" name={name} value="on" checked={typed[name] !== ""} /> {t[name]}
+          </label>
+        ))}
+        <div class="fields">
+          <Select
+            label={t.stepUpFrom}
+            name="stepUpFrom"
+            chosen={typed.stepUpFrom}
+            choices={[["", t.byDefault], ...from(CLASSES.slice(1))]}
+          />
+          {number("maxRecords")}
+          {number("writesPerHour")}
+        </div>
+      </fieldset>
+      <fieldset>
+        <legend>{t.secondApprover}</legend>
+        <small>{t.othersWhy}</small>
+        <div class="fields">
+          <Select
+            label={t.othersFrom}
+            name="othersFrom"
+            chosen={typed.othersFrom}
+            choices={[["", t.nothing], ...from(CLASSES)]}
+          />
+          {number("count")}
+          <label>
+            {t.role}
+            <input name="role" value={typed.role} autocapitalize="none" />
+          </label>
+        </div>
+      </fieldset>
+      <fieldset>
+        <legend>{t.clients}</legend>
+        <label>
+          {t.clientsHow}
+          <textarea name="clients" rows={3} placeholder={t.anyClient} autocapitalize="none" spellcheck={false}>
+            {typed.clients}
+          </textarea>
+        </label>
+        {hosts.length > 0 && (
+          <small>
+            {t.connectedNow} <Text>{hosts.join(", ")}</Text>
+          </small>
+        )}
+      </fieldset>
+      <div class="actions">
+        <button type="submit" name="intent" value="try">
+          {t.tryFirst}
+        </button>
+        <button type="submit" name="intent" value="save" class="primary">
+          {t.save}
+        </button>
+      </div>
+    </Post>
+  );
+}

@@ -1,0 +1,65 @@
+export const CONSOLE_STYLE = `
+body:has(.console) > :is(header, main, footer) { max-width: 56rem; }
+.console { --s1: #0b8a8a; --s2: #b96a00; }
+@media (prefers-color-scheme: dark) { .console { --s1: #4fd1c5; --s2: #f2b955; } }
+.tabs { display: flex; flex-wrap: wrap; gap: .15rem; align-items: center; margin-bottom: .35rem; font-size: .95rem; }
+.tabs > span { width: 7rem; color: var(--soft); font-size: .75rem; font-weight: 600; letter-spacing: .04em; text-transform: uppercase; }
+.tabs > a { padding: .3rem .65rem; color: var(--ink); border-radius: .5rem; text-decoration: none; white-space: nowrap; }
+.tabs > a:hover { background: var(--line); }
+.tabs > a[aria-current] { color: var(--on-accent); background: var(--accent); }
+.console > .tabs:last-of-type { margin-bottom: 1rem; }
+.console code { font-size: .85em; }
+.console .saved { padding: .6rem .75rem; color: var(--good); background: var(--card); border: 1px solid; border-radius: .5rem; }
+.console .zone { margin: 0; color: var(--soft); font-size: .85rem; text-align: center; }
+.console .badge { display: inline-block; padding: 0 .5rem; border: 1px solid; border-radius: .7rem; font-size: .8rem; font-weight: 600; }
+.console .rows > li > .badge { flex: none; }
+.console .badge.plain { color: var(--soft); }
+.console .badge.warn { background: var(--note); border-color: var(--s2); }
+.console .rows:empty { display: none; }
+.console .rows button, .console .rows .button { padding: .4rem .8rem; }
+.console .rows .links { display: flex; flex-wrap: wrap; gap: 0 1rem; align-items: center; }
+.console .links > a { padding: .15rem 0; }
+.console .buttons { display: flex; flex-wrap: wrap; gap: .5rem; }
+.console .lines { margin: .25rem 0 0; padding-left: 1.2rem; }
+.console .fields { display: grid; grid-template-columns: repeat(auto-fill, minmax(14rem, 1fr)); gap: .75rem; align-items: end; margin: 1rem 0; }
+.console .fields > label { min-width: 0; margin: 0; color: var(--soft); font-size: .9rem; }
+.console .fields :is(input, select, button) { height: 2.75rem; color: var(--ink); font-size: 1rem; }
+.console fieldset { min-width: 0; margin: 1.5rem 0; }
+.console ::placeholder { color: var(--soft); }
+.console .timeline > li { align-items: baseline; justify-content: start; }
+.console .timeline > li > :first-child { flex: none; font-size: .9rem; font-variant-numeric: tabular-nums; }
+.console .timeline > li > :last-child { flex: 1; min-width: 0; }
+.console .timeline time { color: var(--soft); }
+.console .timeline details { margin: .25rem 0 0; font-size: .85rem; }
+.console .long { margin-top: 1rem; }
+.console .long > li > :first-child { width: 8.5rem; }
+.console .heading { display: flex; flex-wrap: wrap; gap: 0 1rem; align-items: baseline; justify-content: space-between; margin-bottom: .5rem; }
+.console .heading > h1 { margin: 0 0 .5rem; }
+.console .cards { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(20rem, 100%), 1fr)); gap: 0 1rem; }
+.console .cards h2 { margin-bottom: .15rem; }
+.console .cards .wide { grid-column: 1 / -1; }
+.console .empty { padding: 1rem; color: var(--soft); background: var(--page); border-radius: .5rem; text-align: center; }
+.console .s0 { fill: var(--accent); }
+.console .s1 { fill: var(--s1); }
+.console .s2 { fill: var(--s2); }
+.console .s3 { fill: var(--danger); }
+.console .legend { display: flex; flex-wrap: wrap; gap: .25rem 1.25rem; margin: .75rem 0; padding: 0; list-style: none; }
+.console .legend svg { width: .75rem; height: .75rem; margin-right: .4rem; }
+.console .peak { display: block; border-bottom: 1px dashed var(--line); }
+.console .columns { display: block; width: 100%; height: 10rem; border-bottom: 1px solid var(--soft); }
+.console .axis { display: flex; justify-content: space-between; }
+.console table { width: 100%; margin-top: .75rem; border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums; }
+.console tbody th { font-weight: 400; }
+.console tr > * { padding: .2rem 0; text-align: right; }
+.console tr > :first-child { text-align: left; }
+.console .bars th { width: 48%; padding-right: .5rem; }
+.console .bars td:last-child { width: 3.5rem; font-weight: 600; white-space: nowrap; }
+.console .bars svg { display: block; width: 100%; height: .8rem; }
+.console .numbers td, .console .numbers tbody th { border-top: 1px solid var(--line); }
+@media (max-width: 36rem) {
+  .tabs > span { width: 100%; }
+  .tabs > a { padding: .3rem .5rem; }
+  .console .rows > .wraps, .console .long > li { flex-direction: column; gap: .25rem; align-items: stretch; }
+  .console .numbers { font-size: .75rem; }
+}
+`;

@@ -1,0 +1,77 @@
+import type { AuditEvent } from "../../audit/event.ts";
+import { namesFor } from "../../audit/names.ts";
+import { EVENTS_PER_SEARCH, traceEvents } from "../../audit/search.ts";
+import { connectionsById } from "../../tenant/connections.ts";
+import { say, type WebContext } from "../context.tsx";
+import { decisionName } from "../messages/events.ts";
+import { languageOf } from "../messages/index.ts";
+import { logWords } from "../messages/log.ts";
+import { Text } from "../preview.tsx";
+import { Action, Verdict } from "./event-words.tsx";
+import { consolePage } from "./frame.tsx";
+import { clockOf, dbOf, peopleNamed } from "./member.ts";
+import { Older, olderThan } from "./parts.tsx";
+
+/** Who acted in each of these events: a person, or a client on their behalf. */
+export async function actorsOf(c: WebContext, events: readonly AuditEvent[]): Promise<(event: AuditEvent) => string> {
+  const t = say(c, logWords);
+  const [nameOf, connections] = await Promise.all([
+    peopleNamed(
+      c,
+      events.map(({ userId }) => userId),
+    ),
+    connectionsById(
+      dbOf(c),
+      c.var.session.tenantId,
+      events.flatMap(({ connectionId }) => connectionId ?? []),
+    ),
+  ]);
+  return ({ actorType, userId, connectionId }) => {
+    const client = connections.find(({ id }) => id === connectionId)?.clientName ?? t.actors.agent;
+    return actorType === "human" ? nameOf(userId) : t.onBehalf(client, nameOf(userId));
+  };
+}
+
+export async function showTrace(c: WebContext): Promise<Response> {
+  const t = say(c, logWords);
+  const typed = c.req.query("id")?.trim().toLowerCase() ?? "";
+  // A whole `traceparent` header will do as well.
+  const traceId = /[0-9a-f]{32}/.exec(typed)?.[0] ?? "";
+  const { events, next } = await traceEvents(dbOf(c), c.var.session.tenantId, traceId, olderThan(c));
+  const [actorOf, names] = await Promise.all([actorsOf(c, events), namesFor(dbOf(c), c.var.session, events)]);
+  const clock = clockOf(c);
+  return consolePage(
+    c,
+    { tab: "log", title: t.trace, status: events.length === 0 ? 404 : 200 },
+    <section>
+      <h1>{t.trace}</h1>
+      <p class="soft">
+        <code>{traceId}</code>
+      </p>
+      {events.length === 0 && <p>{next === undefined ? t.noTrace : t.searchedSome(EVENTS_PER_SEARCH)}</p>}
+      <ol class="rows timeline long">
+        {events.map((event) => (
+          <li>
+            <time datetime={new Date(event.at).toISOString()}>{clock.show(event.at, "exact")}</time>
+            <div>
+              <Action c={c} event={event} name={names.get(event.sequence)} /> <Verdict c={c} event={event} />
+              <small>
+                <Text>{actorOf(event)}</Text>
+                {event.decision &&
+                  event.actorType === "agent" &&
+                  ` · ${t.decided(decisionName(languageOf(c.req.raw), event.decision), event.decisionReason ?? "")}`}
+              </small>
+              <details>
+                <summary>{t.record(event.sequence)}</summary>
+                <pre>
+                  <Text>{JSON.stringify(event, null, 2)}</Text>
+                </pre>
+              </details>
+            </div>
+          </li>
+        ))}
+      </ol>
+      <Older c={c} next={next} />
+    </section>,
+  );
+}

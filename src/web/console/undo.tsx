@@ -1,0 +1,190 @@
+import { Hono } from "hono";
+import type { JSX } from "hono/jsx/jsx-runtime";
+import type { AuditEvent } from "../../audit/event.ts";
+import { UNDO_TOOL } from "../../audit/indexing.ts";
+import { namesFor } from "../../audit/names.ts";
+import { type Logged, searchEvents } from "../../audit/search.ts";
+import { type Fate, type Person, previewUnwinding, unwind } from "../../guard/unwind.ts";
+import { OPERATION_RETENTION } from "../../operation/operation.ts";
+import { type ConnectionRow, connectionsById } from "../../tenant/connections.ts";
+import { HOUR } from "../../tool/limits.ts";
+import { field, say, type Web, type WebContext } from "../context.tsx";
+import { activityWords } from "../messages/activity.ts";
+import { Text } from "../preview.tsx";
+import { Action } from "./event-words.tsx";
+import { consolePage, pathTo, refuse } from "./frame.tsx";
+import { clockOf, dbOf } from "./member.ts";
+import { Post } from "./parts.tsx";
+
+/** Each takes several storage trips, and a request may make only so many. */
+const AT_ONCE = 40;
+
+/** What one agent changed in a stretch of time. */
+interface Work {
+  connection: ConnectionRow;
+  from: number;
+  before?: number;
+  /** The newest first. */
+  events: (Logged & { operationId: string })[];
+  names: Map<number, string>;
+  next?: number;
+}
+
+export function mayBeUndone(c: WebContext, { type, outcome, at, connectionId, tool = "" }: AuditEvent): boolean {
+  const recent = at > Date.now() - OPERATION_RETENTION;
+  const undoes = "undo" in (c.env.guard.config.registry.get(tool)?.tool ?? {});
+  return type === "operation.ended" && outcome === "OK" && connectionId !== undefined && recent && undoes;
+}
+
+function personOf(c: WebContext): Person {
+  return { caller: c.var.member, authTime: c.var.session.authTime };
+}
+
+async function workOf(c: WebContext, given: (name: string) => string | undefined): Promise<Work | Response> {
+  const t = say(c, activityWords);
+  const { tenantId, userId } = c.var.session;
+  const [connection] = await connectionsById(dbOf(c), tenantId, [given("connection") ?? ""]);
+  if (connection?.userId !== userId) return refuse(c, "home", t.noSuchAgent, 404);
+  const since = given("since");
+  const from = since ? clockOf(c).read(since) : Number(given("from") || Date.now() - HOUR);
+  if (from === undefined || Number.isNaN(new Date(from).getTime()) || from < 0)
+    return refuse(c, "activity", t.notATime);
+  const before = Number(given("before")) || undefined;
+  const equal = { type: "operation.ended", outcome: "OK", connectionId: connection.id };
+  const found = await searchEvents(dbOf(c), {
+    tenantId,
+    timelineOf: userId,
+    equal,
+    since: from,
+    before,
+    limit: AT_ONCE,
+  });
+  const events = found.events
+    .flatMap(({ operationId, ...event }) =>
+      operationId && event.tool !== UNDO_TOOL ? [{ ...event, operationId }] : [],
+    )
+    .sort((a, b) => b.at - a.at);
+  return { connection, from, before, events, names: await namesFor(dbOf(c), c.var.session, events), next: found.next };
+}
+
+function Changes({
+  c,
+  work,
+  fates,
+  title,
+  undone,
+}: {
+  c: WebContext;
+  work: Work;
+  fates: Map<string, Fate>;
+  title: string;
+  undone: boolean;
+}): JSX.Element | null {
+  const rows = work.events.flatMap((event) => {
+    const fate = fates.get(event.operationId);
+    return fate && (fate === "undone") === undone ? [{ event, fate }] : [];
+  });
+  if (rows.length === 0) return null;
+  return (
+    <>
+      <h2 class={undone ? "good" : undefined}>
+        {title} ({rows.length})
+      </h2>
+      <ol class="rows timeline">
+        {rows.map(({ event, fate }) => (
+          <li>
+            <time datetime={new Date(event.at).toISOString()}>{clockOf(c).show(event.at, "time")}</time>
+            <span>
+              <Action c={c} event={event} name={work.names.get(event.sequence)} />
+              {fate !== "undone" && <small>{say(c, activityWords).fates[fate]}</small>}
+            </span>
+          </li>
+        ))}
+      </ol>
+    </>
+  );
+}
+
+function Rest({ c, work: { connection, from, next } }: { c: WebContext; work: Work }): JSX.Element | null {
+  if (next === undefined) return null;
+  const t = say(c, activityWords);
+  return (
+    <p class="note">
+      {t.onlySoMany(AT_ONCE)}{" "}
+      <a href={pathTo("undo", { connection: connection.id, from, before: next })}>{t.earlierChanges}</a>
+    </p>
+  );
+}
+
+export const undo = new Hono<Web>()
+  .get("/undo", async (c) => {
+    const t = say(c, activityWords);
+    const work = await workOf(c, (name) => c.req.query(name));
+    if (work instanceof Response) return work;
+    const { connection, from, events } = work;
+    const fates = await previewUnwinding(
+      c.env,
+      personOf(c),
+      events.map(({ operationId }) => operationId),
+    );
+    const operation = [...fates].flatMap(([id, fate]) => (fate === "undone" ? [id] : []));
+    // What the agent does from now on must not push what was shown out of the stretch.
+    const before = String(Math.max(0, ...events.map(({ sequence }) => sequence)) + 1);
+    return consolePage(
+      c,
+      { tab: "activity", title: t.undoTitle },
+      <section>
+        <h1>{t.undoTitle}</h1>
+        <p class="soft">
+          <Text>{connection.clientName}</Text> · {t.undoWhy}
+        </p>
+        <form method="get" action={pathTo("undo")} class="fields">
+          <input type="hidden" name="connection" value={connection.id} />
+          <label>
+            {t.since}
+            <input type="datetime-local" name="since" value={clockOf(c).toField(from)} required />
+          </label>
+          <button type="submit">{t.preview}</button>
+        </form>
+        {events.length === 0 && <p>{t.noChanges}</p>}
+        <Changes c={c} work={work} fates={fates} title={t.canBeUndone} undone />
+        <Changes c={c} work={work} fates={fates} title={t.cannotBeUndone} undone={false} />
+        <Rest c={c} work={work} />
+        {operation.length > 0 && (
+          <Post
+            c={c}
+            to="undo"
+            fields={{ connection: connection.id, from: String(from), before, operation }}
+            class="actions"
+          >
+            <button type="submit" class="primary">
+              {t.undoCount(operation.length)}
+            </button>
+          </Post>
+        )}
+      </section>,
+    );
+  })
+  .post("/undo", async (c) => {
+    const t = say(c, activityWords);
+    const work = await workOf(c, (name) => field(c, name));
+    if (work instanceof Response) return work;
+    const ids = work.events.map(({ operationId }) => operationId);
+    const running = unwind(c.env, personOf(c), ids, new Set(c.var.form.getAll("operation").map(String)));
+    c.env.ctx.waitUntil(running);
+    const fates = await running;
+    return consolePage(
+      c,
+      { tab: "activity", title: t.undoResult },
+      <section>
+        <h1>{t.undoResult}</h1>
+        {fates.size === 0 && <p>{t.noChanges}</p>}
+        <Changes c={c} work={work} fates={fates} title={t.wasUndone} undone />
+        <Changes c={c} work={work} fates={fates} title={t.notUndone} undone={false} />
+        <Rest c={c} work={work} />
+        <p>
+          <a href={pathTo("activity")}>{t.title}</a>
+        </p>
+      </section>,
+    );
+  });

@@ -1,0 +1,71 @@
+import { Hono } from "hono";
+import { slotById } from "../../guard/look-up.ts";
+import { settleByHand } from "../../guard/settle-by-hand.ts";
+import { unsettledOf } from "../../operation/unsettled.ts";
+import { LIMITS } from "../../tool/limits.ts";
+import { field, say, type Web } from "../context.tsx";
+import { controlWords } from "../messages/controls.ts";
+import { Text } from "../preview.tsx";
+import { requireStepUp } from "../step-up.tsx";
+import { consolePage, pathTo, refuse, saved } from "./frame.tsx";
+import { clockOf, dbOf, ownersOnly, peopleNamed, toolTitle } from "./member.ts";
+import { Post } from "./parts.tsx";
+
+export const unsettled = new Hono<Web>()
+  .get("/unsettled", ownersOnly, async (c) => {
+    const t = say(c, controlWords);
+    const rows = await unsettledOf(dbOf(c), c.var.session.tenantId, LIMITS.openRequests);
+    const [nameOf, slots] = await Promise.all([
+      peopleNamed(
+        c,
+        rows.map(({ userId }) => userId),
+      ),
+      Promise.all(
+        rows.map(({ userId, tenantId, operationId }) => slotById(c.env.guard, { id: userId, tenantId }, operationId)),
+      ),
+    ]);
+    return consolePage(
+      c,
+      { tab: "unsettled" },
+      <section>
+        <h1>{t.unsettled}</h1>
+        <p class="soft">{rows.length > 0 ? t.unsettledWhy : t.allSettled}</p>
+        <ul class="rows">
+          {rows.map(({ operationId, tool, userId, since }, index) => (
+            <li class="wraps">
+              <span>
+                {toolTitle(c, tool)}
+                <small>
+                  <Text>{nameOf(userId)}</Text> · {clockOf(c).show(since, "exact")} ·{" "}
+                  <a href={pathTo("trace", { id: slots[index]?.view.operation?.traceId })}>{t.seeTrace}</a>
+                </small>
+                <small>
+                  <code>{operationId}</code>
+                </small>
+              </span>
+              <Post c={c} to="settle" fields={{ operation: operationId }} class="buttons">
+                <button type="submit" name="happened" value="yes">
+                  {t.happened}
+                </button>
+                <button type="submit" name="happened" value="no">
+                  {t.didNotHappen}
+                </button>
+              </Post>
+            </li>
+          ))}
+        </ul>
+        {rows.length === LIMITS.openRequests && <p class="soft">{t.oldestFirst}</p>}
+      </section>,
+    );
+  })
+  .post("/settle", ownersOnly, async (c) => {
+    const t = say(c, controlWords);
+    const answer = field(c, "happened");
+    if (answer !== "yes" && answer !== "no") return refuse(c, "unsettled", t.sayWhether);
+    // Either answer frees the action to be run again, which is what being unknown holds back.
+    const what = `${t.settle}: ${answer === "yes" ? t.happened : t.didNotHappen}`;
+    const asking = await requireStepUp(c, { what, back: pathTo("unsettled") });
+    if (asking) return asking;
+    const settled = await settleByHand(c.env.guard, c.var.session, field(c, "operation"), answer === "yes");
+    return settled ? saved(c, "unsettled") : refuse(c, "unsettled", t.noLongerUnknown, 409);
+  });
