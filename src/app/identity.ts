@@ -1,7 +1,15 @@
 import { and, eq, sql } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
-import { type Identity, inList, localSignIn } from "../index.ts";
+import { type Identity, localSignIn } from "../index.ts";
 import { members, tenants } from "./schema.ts";
+
+export async function addressOf(
+  who: { userId: string; tenantId: string },
+  env: Cloudflare.Env,
+): Promise<string | undefined> {
+  const theirs = and(eq(members.tenantId, who.tenantId), eq(members.userId, who.userId));
+  return (await drizzle(env.DB).select().from(members).where(theirs).get())?.email;
+}
 
 export const identity: Identity = {
   signIn: localSignIn({
@@ -16,11 +24,12 @@ export const identity: Identity = {
       .innerJoin(tenants, eq(tenants.tenantId, members.tenantId))
       .where(eq(members.userId, userId)),
 
-  names: (userIds, tenantId, env) =>
-    drizzle(env.DB)
-      .select({ userId: members.userId, name: members.email })
-      .from(members)
-      .where(and(eq(members.tenantId, tenantId), inList(members.userId, userIds))),
+  async holders({ tenantId, role }, env) {
+    const holds = and(eq(members.tenantId, tenantId), sql`${members.role} = ${role}`);
+    return (await drizzle(env.DB).select().from(members).where(holds)).map(({ userId }) => userId);
+  },
+
+  nameOf: addressOf,
 
   membership: {
     roles: ({ userId, tenantId }) =>

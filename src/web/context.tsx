@@ -91,3 +91,20 @@ export const signedIn: MiddlewareHandler<Web> = async (c, next) => {
   }
   return next();
 };
+
+/** The signed-in person's rights, as of now, in the tenant that they are working in. */
+export function memberOf(c: WebContext): Promise<Caller | undefined> {
+  const { userId, tenantId } = c.var.session;
+  return c.env.guard.authenticate({ userId, tenantId });
+}
+
+export function notMember(c: WebContext): Promise<Response> {
+  const t = say(c, common);
+  return notice(pageOptions(c, t.noAccess, 403), t.notMember);
+}
+
+export const ownersOnly: MiddlewareHandler<Web> = async (c, next) => {
+  if ((await memberOf(c))?.user.roles.includes(c.env.config.ownerRole)) return next();
+  const t = say(c, common);
+  return notice(pageOptions(c, t.ownersOnly, 403), t.askOwner);
+};
