@@ -12,7 +12,7 @@ import { connectAll } from "./tokens.ts";
 /** The limiter still counts every call. */
 const RATE_LIMIT = 100_000_000;
 
-function optionsWith(fillers: number): WorkerOptions {
+export function optionsWith(fillers: number): WorkerOptions {
   const { bindings, ratelimits = {}, queueConsumers = {} } = appOptions;
   if (Array.isArray(queueConsumers)) throw new TypeError("The queue consumers come without their settings.");
   return {

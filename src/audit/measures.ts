@@ -31,7 +31,7 @@ const DENIALS = ["POLICY_DENIED", "FORBIDDEN", "LIMIT_EXCEEDED", "APPROVAL_REJEC
 const NOT_A_RECHECK = ["CANCELLED", "APPROVAL_REJECTED", "CLOSED", "UNAVAILABLE"];
 
 function isApproval({ type, outcome }: AuditEvent): boolean {
-  return type === "approval.decided" && outcome !== "REJECTED";
+  return type === "approval.decided" && (outcome === "APPROVED" || outcome === "PARTLY_APPROVED");
 }
 
 function isDenial({ type, outcome, actorType }: AuditEvent): boolean {
@@ -72,9 +72,7 @@ function* ofRequest(event: AuditEvent, recent: readonly AuditEvent[]): Generator
   yield ["approvals", "asked"];
   if (event.reason === "EXPIRED") yield ["blocked", "expired"];
   if (event.reason) return;
-  const onTarget = recent.filter(
-    ({ tool, resourceHash }) => tool === event.tool && resourceHash === event.resourceHash,
-  );
+  const onTarget = recent.filter(({ tool, resourceHash, grantId }) => tool === event.tool && resourceHash === event.resourceHash && grantId !== event.grantId);
   if (onTarget.some(({ type, requestHash }) => type === "approval.used" && requestHash === event.requestHash))
     yield ["blocked", "used"];
   else if (onTarget.some((one) => isApproval(one) && one.requestHash !== event.requestHash))
@@ -116,7 +114,7 @@ export function marksOf(event: AuditEvent, earlier: readonly AuditEvent[]): Iter
     case "approval.requested":
       return ofRequest(event, recent);
     case "approval.decided":
-      return [["approvals", "refused"]];
+      return event.outcome === "REJECTED" ? [["approvals", "refused"]] : [];
     case "approval.lapsed":
       return ofLapse(event);
     case "operation.ended":

@@ -1,7 +1,6 @@
 import { canonical } from "../tool/digest.ts";
 import { atLeast, RISKS, type Risk } from "../tool/risk.ts";
 import type { Rule } from "./rules.ts";
-import type { Approvers } from "./verdict.ts";
 
 /**
  * What an owner can set without writing a rule. The rules are the only record of it, so a rollback restores it too.
@@ -16,7 +15,7 @@ export interface PlainControls {
   stepUpFrom?: Risk;
   maxRecords?: number;
   writesPerHour?: number;
-  others?: Approvers & { from: Risk };
+  others?: NonNullable<Rule["approvers"]> & { from: Risk };
 }
 
 const PREFIX = "console.";

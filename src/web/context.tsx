@@ -103,8 +103,21 @@ export function notMember(c: WebContext): Promise<Response> {
   return notice(pageOptions(c, t.noAccess, 403), t.notMember);
 }
 
+/** Lets through a current member of the tenant, and sets `member`. */
+export const membersOnly: MiddlewareHandler<Web> = async (c, next) => {
+  const member = await memberOf(c);
+  if (!member) return notMember(c);
+  c.set("member", member);
+  return next();
+};
+
+export function isOwner(c: WebContext): boolean {
+  return c.var.member.user.roles.includes(c.env.config.ownerRole);
+}
+
+/** Goes after `membersOnly`. */
 export const ownersOnly: MiddlewareHandler<Web> = async (c, next) => {
-  if ((await memberOf(c))?.user.roles.includes(c.env.config.ownerRole)) return next();
+  if (isOwner(c)) return next();
   const t = say(c, common);
   return notice(pageOptions(c, t.ownersOnly, 403), t.askOwner);
 };

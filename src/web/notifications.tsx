@@ -4,7 +4,17 @@ import * as z from "zod";
 import { addChannel, type Channel, channelsOf, MAX_CHANNELS, removeChannel, secretOf } from "../notify/channels.ts";
 import { isPublicHttps } from "../notify/public-url.ts";
 import { FORMATS, OCCASIONS } from "../notify/schema.ts";
-import { FormToken, field, ownersOnly, pageOptions, say, signedIn, type Web, type WebContext } from "./context.tsx";
+import {
+  FormToken,
+  field,
+  membersOnly,
+  ownersOnly,
+  pageOptions,
+  say,
+  signedIn,
+  type Web,
+  type WebContext,
+} from "./context.tsx";
 import { common } from "./messages/common.ts";
 import { notifications } from "./messages/notifications.ts";
 import { page } from "./page.tsx";
@@ -100,7 +110,7 @@ async function show(c: WebContext, problem?: string): Promise<Response> {
 }
 
 export const notificationPages = new Hono<Web>()
-  .use(signedIn, ownersOnly)
+  .use(signedIn, membersOnly, ownersOnly)
   .get("/", (c) => show(c))
   .post("/", async (c) => {
     const t = say(c, notifications);

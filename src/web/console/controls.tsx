@@ -1,10 +1,10 @@
 import { Hono } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { field, say, type Web, type WebContext } from "../context.tsx";
+import { field, ownersOnly, say, type Web, type WebContext } from "../context.tsx";
 import { controlWords } from "../messages/controls.ts";
 import { requireStepUp } from "../step-up.tsx";
 import { consolePage, pathTo, refuse, saved } from "./frame.tsx";
-import { controlsOf, ownersOnly, tenantRows } from "./member.ts";
+import { controlsOf, tenantRows } from "./member.ts";
 import { Badge, Post } from "./parts.tsx";
 import { changeStop, Stops, stoppables } from "./stops.tsx";
 import { changeTool, Tools } from "./tools.tsx";

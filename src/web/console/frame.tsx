@@ -2,14 +2,14 @@ import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { DEPLOYMENT, stopsIn } from "../../tenant/controls.ts";
 import { isReadOnly } from "../../tenant/switches.ts";
-import { pageOptions, say, type WebContext } from "../context.tsx";
+import { isOwner, pageOptions, say, type WebContext } from "../context.tsx";
 import { common } from "../messages/common.ts";
 import { frameWords } from "../messages/console.ts";
 import { notice, page } from "../page.tsx";
-import { clockOf, controlsOf, isOwner, tenantRows } from "./member.ts";
+import { clockOf, controlsOf, tenantRows } from "./member.ts";
 
-const MINE = ["home", "activity", "inbox", "passkeys", "notifications"] as const;
-const WORKSPACE = ["controls", "rules", "history", "unsettled", "log", "metrics"] as const;
+const MINE = ["home", "activity", "inbox", "passkeys"] as const;
+const WORKSPACE = ["controls", "rules", "history", "unsettled", "log", "metrics", "notifications"] as const;
 
 export type Tab = (typeof MINE)[number] | (typeof WORKSPACE)[number];
 

@@ -4,11 +4,11 @@ import type { RulesVersion } from "../../guard/controls.ts";
 import { loosens } from "../../policy/plain.ts";
 import { LIMITS } from "../../tool/limits.ts";
 import { SetupError } from "../../tool/outcome.ts";
-import { field, say, type Web, type WebContext } from "../context.tsx";
+import { field, ownersOnly, say, type Web, type WebContext } from "../context.tsx";
 import { ruleWords } from "../messages/rules.ts";
 import { requireStepUp } from "../step-up.tsx";
 import { consolePage, pathTo, refuse, saved } from "./frame.tsx";
-import { clockOf, controlsOf, ownersOnly } from "./member.ts";
+import { clockOf, controlsOf } from "./member.ts";
 import { Badge, Post } from "./parts.tsx";
 import { Lines, Replay, replayOf, rulesInWords } from "./rule-parts.tsx";
 

@@ -1,14 +1,15 @@
 import { Hono } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { approvalPath, type Grant, isOpen } from "../../approval/grant.ts";
+import { approvalPath, type Grant, isPending } from "../../approval/grant.ts";
 import { unsettledOf } from "../../operation/unsettled.ts";
 import { type ConnectionRow, connectionsOf, findConnection, revokeConnection } from "../../tenant/connections.ts";
 import type { UsageClient, UsageView } from "../../usage/usage-object.ts";
-import { field, say, type Web, type WebContext } from "../context.tsx";
+import { MAX_TOGETHER, togetherPath } from "../approval-view.ts";
+import { field, isOwner, say, type Web, type WebContext } from "../context.tsx";
 import { homeWords } from "../messages/console.ts";
 import { Text } from "../preview.tsx";
 import { consolePage, pathTo, saved } from "./frame.tsx";
-import { clockOf, dbOf, isOwner } from "./member.ts";
+import { clockOf, dbOf } from "./member.ts";
 import { Post } from "./parts.tsx";
 import { StopAll } from "./stops.tsx";
 
@@ -18,23 +19,24 @@ function usageOf(c: WebContext): UsageClient {
 
 async function pendingRequests(c: WebContext, { requests }: UsageView): Promise<Grant[]> {
   const grants = await Promise.all(requests.map(({ grantId }) => c.env.guard.grant(grantId)));
-  return grants.flatMap((grant) => (grant?.state.status === "pending" && isOpen(grant, Date.now()) ? [grant] : []));
+  return grants.flatMap((grant) => (grant && isPending(grant, Date.now()) ? [grant] : []));
 }
 
 function Pending({ c, grants }: { c: WebContext; grants: Grant[] }): JSX.Element {
   const t = say(c, homeWords);
-  const together = grants.slice(0, 20).map(({ request }) => request.id);
+  const together = grants.filter(({ soFar }) => !soFar).slice(0, MAX_TOGETHER);
   return (
     <section>
       <h1>{t.waiting}</h1>
       {grants.length === 0 && <p class="soft">{t.nobodyWaits}</p>}
       <ul class="rows">
-        {grants.map(({ request, expiresAt }) => (
+        {grants.map(({ request, expiresAt, soFar }) => (
           <li>
             <span>
               <Text>{request.preview.title}</Text>
               <small>
-                <Text>{request.connection.clientName}</Text> · {t.until(clockOf(c).show(expiresAt, "moment"))}
+                <Text>{soFar ? t.waitsForOthers : (request.connection?.clientName ?? "")}</Text> ·{" "}
+                {t.until(clockOf(c).show(expiresAt, "moment"))}
               </small>
             </span>
             <a class="button" href={approvalPath(request.id)}>
@@ -45,7 +47,7 @@ function Pending({ c, grants }: { c: WebContext; grants: Grant[] }): JSX.Element
       </ul>
       {together.length > 1 && (
         <p class="actions">
-          <a class="button primary" href={`/approve?ids=${together.join(",")}`}>
+          <a class="button primary" href={togetherPath(together)}>
             {t.reviewTogether(together.length)}
           </a>
         </p>

@@ -7,13 +7,13 @@ import { recordChange } from "../../tenant/change.ts";
 import { connectionsOf } from "../../tenant/connections.ts";
 import { MINUTE } from "../../tool/limits.ts";
 import { RISKS } from "../../tool/risk.ts";
-import { say, type Web, type WebContext } from "../context.tsx";
+import { ownersOnly, say, type Web, type WebContext } from "../context.tsx";
 import { frameWords, homeWords } from "../messages/console.ts";
 import { logWords } from "../messages/log.ts";
 import { Text } from "../preview.tsx";
 import { Action, Verdict } from "./event-words.tsx";
 import { consolePage, pathTo, refuse } from "./frame.tsx";
-import { clockOf, dbOf, ownersOnly, peopleNamed, toolTitle } from "./member.ts";
+import { clockOf, dbOf, peopleNamed, toolTitle } from "./member.ts";
 import { type Choice, Older, olderThan, Select } from "./parts.tsx";
 import { actorsOf, showTrace } from "./trace.tsx";
 
@@ -102,7 +102,7 @@ async function showLog(c: WebContext): Promise<Response> {
     connectionsOf(dbOf(c), { tenantId }),
   ]);
   const userIds = [
-    ...new Set([userId, ...[...live, ...events].map((row) => row.userId), search.equal?.userId ?? userId]),
+    ...new Set([userId, ...[...events, ...live].map((row) => row.userId), search.equal?.userId ?? userId]),
   ];
   const [nameOf, actorOf] = await Promise.all([peopleNamed(c, userIds), actorsOf(c, events)]);
   const clock = clockOf(c);

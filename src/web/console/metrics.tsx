@@ -3,14 +3,14 @@ import type { Child } from "hono/jsx";
 import { DURATIONS, type Measure } from "../../audit/measures.ts";
 import { type Tally, talliesBetween } from "../../audit/tallies.ts";
 import { HOUR, MINUTE, SECOND } from "../../tool/limits.ts";
-import { say, type Web, type WebContext } from "../context.tsx";
+import { ownersOnly, say, type Web, type WebContext } from "../context.tsx";
 import { frameWords } from "../messages/console.ts";
 import { decisionName, eventWords } from "../messages/events.ts";
 import { languageOf } from "../messages/index.ts";
 import { metricWords } from "../messages/metrics.ts";
 import { type Bar, Bars, Columns, total } from "./charts.tsx";
 import { consolePage, pathTo } from "./frame.tsx";
-import { clockOf, dbOf, ownersOnly, peopleNamed, toolTitle } from "./member.ts";
+import { clockOf, dbOf, peopleNamed, toolTitle } from "./member.ts";
 
 const SPANS = [1, 7, 30, 90];
 const DEFAULT_SPAN = 7;

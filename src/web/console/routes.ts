@@ -1,11 +1,10 @@
 import { Hono } from "hono";
-import { signedIn, type Web } from "../context.tsx";
+import { membersOnly, signedIn, type Web } from "../context.tsx";
 import { activity } from "./activity.tsx";
 import { controls } from "./controls.tsx";
 import { history } from "./history.tsx";
 import { home } from "./home.tsx";
 import { log } from "./log.tsx";
-import { membersOnly } from "./member.ts";
 import { metrics } from "./metrics.tsx";
 import { rules } from "./rules.tsx";
 import { undo } from "./undo.tsx";

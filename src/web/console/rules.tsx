@@ -4,11 +4,11 @@ import { loosens, plainControlsIn, withPlainControls, writtenRules } from "../..
 import type { ReplayReport } from "../../policy/replay.ts";
 import { connectionsOf } from "../../tenant/connections.ts";
 import { SetupError } from "../../tool/outcome.ts";
-import { field, say, type Web, type WebContext } from "../context.tsx";
+import { field, ownersOnly, say, type Web, type WebContext } from "../context.tsx";
 import { ruleWords } from "../messages/rules.ts";
 import { requireStepUp } from "../step-up.tsx";
 import { consolePage, pathTo, refuse, saved } from "./frame.tsx";
-import { controlsOf, dbOf, ownersOnly } from "./member.ts";
+import { controlsOf, dbOf } from "./member.ts";
 import { Lines, Replay, replayOf, rulesInWords } from "./rule-parts.tsx";
 import { asTyped, RulesForm, readControls, type Typed, typedIn } from "./rules-form.tsx";
 

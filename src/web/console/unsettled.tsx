@@ -3,12 +3,12 @@ import { slotById } from "../../guard/look-up.ts";
 import { settleByHand } from "../../guard/settle-by-hand.ts";
 import { unsettledOf } from "../../operation/unsettled.ts";
 import { LIMITS } from "../../tool/limits.ts";
-import { field, say, type Web } from "../context.tsx";
+import { field, ownersOnly, say, type Web } from "../context.tsx";
 import { controlWords } from "../messages/controls.ts";
 import { Text } from "../preview.tsx";
 import { requireStepUp } from "../step-up.tsx";
 import { consolePage, pathTo, refuse, saved } from "./frame.tsx";
-import { clockOf, dbOf, ownersOnly, peopleNamed, toolTitle } from "./member.ts";
+import { clockOf, dbOf, peopleNamed, toolTitle } from "./member.ts";
 import { Post } from "./parts.tsx";
 
 export const unsettled = new Hono<Web>()

@@ -70,6 +70,7 @@ export const frameWords = catalogue({
 export const homeWords = catalogue({
   waiting: { en: "Waiting for you", ko: "승인 대기 중" },
   nobodyWaits: { en: "No agent is waiting for your approval.", ko: "승인을 기다리는 에이전트가 없습니다." },
+  waitsForOthers: { en: "Waits for other approvers", ko: "다른 승인자를 기다리는 중" },
   review: { en: "Review", ko: "검토" },
   reviewTogether: { en: (count: number) => `Review ${count} together`, ko: (count) => `${count}건 함께 검토` },
   until: { en: (time: string) => `until ${time}`, ko: (time) => `${time}까지` },

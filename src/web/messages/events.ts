@@ -36,7 +36,6 @@ export const eventWords = catalogue({
     control: ["Controls", "제어"],
     log: ["Log", "로그"],
     names: ["Names in timelines", "타임라인의 이름"],
-    passkey: ["Passkey", "패스키"],
   }),
   /** By type and outcome, or else by outcome. */
   outcomes: glossary({
@@ -53,6 +52,12 @@ export const eventWords = catalogue({
     APPROVAL_REJECTED: ["Told of the rejection", "거절 통보"],
     PENDING: ["Asked for approval", "승인 요청"],
     APPROVED: ["Approved", "승인됨"],
+    PARTLY_APPROVED: ["Approved, waits for others", "승인, 다른 승인자 대기"],
+    REOPENED: ["Rejection taken back", "거절 취소"],
+    CHANNEL_ADDED: ["Notification channel added", "알림 채널 추가"],
+    CHANNEL_REMOVED: ["Notification channel removed", "알림 채널 삭제"],
+    PASSKEY_ADDED: ["Passkey added", "패스키 추가"],
+    PASSKEY_REMOVED: ["Passkey removed", "패스키 삭제"],
     REJECTED: ["Rejected", "거절됨"],
     CONSUMED: ["Rechecked, approval used", "재확인 후 승인 사용"],
     EXPIRED: ["Request expired", "요청 만료"],

@@ -1,0 +1,106 @@
+import { expect, test } from "vitest";
+import { changesLogged, rowsOf } from "../support/console.ts";
+import {
+  changesNothing,
+  connectionOf,
+  editBehindTheGuard,
+  logged,
+  redefine,
+  setRole,
+  setUp,
+} from "../support/steps.ts";
+import { MINUTE } from "../support/world.ts";
+
+async function scene(deployment) {
+  const all = await setUp(deployment);
+  const { world, agent } = all;
+  const path = `/console/undo?connection=${(await connectionOf(world)).id}`;
+  async function preview(changes, query = "") {
+    await changesLogged(world, changes);
+    return changesNothing(world, () => agent.person.open(path + query));
+  }
+  return { ...all, path, preview, confirm: (page, fields) => agent.person.press(page, "Undo", fields) };
+}
+
+test("a chain of edits and an archive unwind as the person, and what has no undo stays", async () => {
+  const { world, agent, update, archive, meeting, meetingId, preview, confirm } = await scene();
+  const { title, notes } = await meeting();
+  await update({ title: "One" });
+  await update({ notes: "Two" });
+  await update({ title: "One" });
+  await update({ title: "Three" });
+  await archive({ meetingIds: [meetingId] });
+  const created = (await agent.call("meeting_create", { title: "Stays" })).result;
+  const page = await preview(6);
+  expect(page.text).toMatch(/Will be undone \(4\).*Will stay as it is \(2\).*Stays.*can't be undone.*changed nothing/s);
+
+  expect((await confirm(page)).text).toContain("Undone (4)");
+  expect(await meeting()).toMatchObject({ title, notes, archived: 0 });
+  expect(await world.meeting(created.id)).toBeDefined();
+  await logged(world, { tool: "operation_undo", outcome: "OK", actorType: "human" });
+  expect((await changesNothing(world, () => confirm(page))).text).toContain("undone before");
+});
+
+test("someone else's edit in the chain is kept, and stops the unwinding there", async () => {
+  const { world, update, meeting, meetingId, preview, confirm } = await scene();
+  await update({ title: "One" });
+  await editBehindTheGuard(world, meetingId);
+  await update({ title: "Two" });
+  const page = await preview(2);
+  expect(rowsOf(page)[1]).toContain("has changed since");
+  await confirm(page);
+  expect(await meeting()).toMatchObject({ title: "One", notes: "Newer notes" });
+});
+
+test("a target that changes after the preview is left alone", async () => {
+  const { world, update, meetingId, preview, confirm } = await scene();
+  await update({ title: "One" });
+  await update({ title: "Two" });
+  const page = await preview(2);
+  await editBehindTheGuard(world, meetingId);
+  expect((await changesNothing(world, () => confirm(page))).text).toContain("Left as it was (2)");
+});
+
+test("a chain passes through a change that the agent undid itself", async () => {
+  const { update, undo, meeting, preview, confirm } = await scene();
+  const { title } = await meeting();
+  await update({ title: "One" });
+  await undo(await update({ title: "Two" }));
+  await confirm(await preview(3));
+  expect((await meeting()).title).toBe(title);
+});
+
+test("a tool that does not promise to unwind has only its last change undone", async () => {
+  const { update, meeting, preview, confirm } = await scene({
+    options: redefine("meeting_update", { unwinds: false }),
+  });
+  await update({ title: "One" });
+  await update({ title: "Two" });
+  const page = await preview(2);
+  expect(rowsOf(page)[1]).toContain("only the last change");
+  await confirm(page);
+  expect((await meeting()).title).toBe("One");
+});
+
+test("only this agent's changes since the time are undone, even after it is revoked", async () => {
+  const { world, agent, update, meeting, preview, confirm } = await scene();
+  await update({ title: "Before" });
+  world.skip(10 * MINUTE);
+  const since = new Date(Date.now() + 9 * 60 * MINUTE).toISOString().slice(0, 16);
+  await update({ title: "After" });
+  await agent.person.press(await agent.person.open("/console"), "Revoke");
+  await update({ meetingId: world.id("standup"), title: "Another agent's" }, await world.agent());
+  await confirm(await preview(3, `&since=${since}`));
+  expect((await meeting()).title).toBe("Before");
+  expect((await world.meeting(world.id("standup"))).title).toBe("Another agent's");
+});
+
+test("it takes the rights that the person has now, and is theirs alone", async () => {
+  const { world, update, path, preview, confirm } = await scene({ role: "manager" });
+  await update({ title: "One" });
+  const page = await preview(1);
+  expect((await (await world.person("owner")).open(path)).status).toBe(404);
+  await setRole(world, "manager", "viewer");
+  expect((await preview(1)).text).toContain("don't allow it now");
+  await changesNothing(world, () => confirm(page));
+});
