@@ -17,7 +17,7 @@ const assertion = z.object({
 
 export type Assertion = z.infer<typeof assertion>;
 
-/** All that the log can hold. No field carries a token, an argument, a result or a name. */
+/** All that the log can hold, and `targetName`. No other field carries a token, an argument, a result or a name. */
 export const auditEvent = z.object({
   id: z.string(),
   /** Milliseconds since 1970. */
@@ -27,12 +27,15 @@ export const auditEvent = z.object({
     "operation.queued",
     "operation.started",
     "operation.ended",
+    "operation.settled",
     "approval.requested",
     "approval.decided",
     "approval.used",
     "approval.lapsed",
     "standing.granted",
     "standing.revoked",
+    "log.downloaded",
+    "names.erased",
     "connection.consented",
     "connection.revoked",
     "control.changed",
@@ -52,6 +55,8 @@ export const auditEvent = z.object({
   /** The effective class, once policy has decided; before that, the tool's. */
   risk: z.enum(RISKS).optional(),
   resourceHash: word,
+  /** What the first target is called. It only travels with the event: the log leaves it to a side table. */
+  targetName: word,
   requestHash: word,
   decisionId: word,
   decision: word,
@@ -85,6 +90,8 @@ export const auditEvent = z.object({
   standing: z.boolean().optional(),
   operationId: word,
   attempt: z.number().optional(),
+  /** When the grant or operation was approved, if that was before this event. */
+  approvedAt: z.number().optional(),
   replayed: z.boolean().optional(),
   stepUp: z.boolean().optional(),
   assertion: assertion.optional(),

@@ -1,4 +1,5 @@
 import { type Implementation, type ListToolsResult, McpServer, Server } from "@modelcontextprotocol/server";
+import { isOffered } from "../guard/admit.ts";
 import { RUN_BY_THE_GUARD, type Scene } from "../guard/call.ts";
 import type { Caller } from "../tenant/entitlement.ts";
 import type { Delegation } from "../tool/define-tool.ts";
@@ -55,7 +56,7 @@ function mirrorsArguments(entry: Entry): boolean {
 export function mcpServer(info: Implementation, exchange: Exchange): Server | McpServer {
   const { guard } = exchange.scene;
   const entry = guard.config.registry.get(exchange.toolName ?? "");
-  if (!entry || !mirrorsArguments(entry) || !guard.openToAgents(entry, Date.now())) {
+  if (!entry || !mirrorsArguments(entry) || !isOffered(guard, exchange.caller, entry, Date.now())) {
     return withHandlers(new Server(info, OPTIONS), exchange);
   }
   // The SDK compares `Mcp-Param-*` headers with the arguments only for a tool that an `McpServer` has registered.
@@ -69,7 +70,7 @@ function withHandlers(server: Server, { scene, caller, delegation, args }: Excha
   const { guard } = scene;
   server.setRequestHandler("tools/list", () => {
     const now = Date.now();
-    const open = [...guard.config.registry.values()].filter((entry) => guard.openToAgents(entry, now));
+    const open = [...guard.config.registry.values()].filter((entry) => isOffered(guard, caller, entry, now));
     // zod and the SDK each have their own type for JSON Schema.
     return { tools: open.map(({ listing }) => listing) as ListToolsResult["tools"] };
   });

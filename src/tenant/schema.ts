@@ -28,10 +28,12 @@ export const controls = sqliteTable(
   {
     /** Empty for the whole deployment. */
     tenantId: text("tenant_id").notNull(),
-    kind: text({ enum: ["stop:all", "stop:tool", "stop:client", "stop:connection", "rules", "passkeys"] }).notNull(),
-    /** What a stop covers. For the deployment's rules, the deployed version that this row overrides. Else empty. */
+    kind: text({
+      enum: ["stop:all", "stop:tool", "stop:client", "stop:connection", "read-only", "tool", "rules", "passkeys"],
+    }).notNull(),
+    /** What a stop or switch covers. For the deployment's rules, the deployed version that this row overrides. */
     subject: text().notNull(),
-    /** For rules, the version in force. */
+    /** For rules, the version in force. For a tool, when it goes off, in milliseconds since 1970. */
     value: text().notNull(),
   },
   (table) => [primaryKey({ columns: [table.tenantId, table.kind, table.subject] })],

@@ -8,7 +8,8 @@ import { LIMITS } from "../tool/limits.ts";
 import { approval } from "./approval.tsx";
 import { approvalTogether } from "./approval-together.tsx";
 import { TOGETHER_PATH } from "./approval-view.ts";
-import { consolePages } from "./console.tsx";
+import { consolePages } from "./console/routes.ts";
+import { CONSOLE_STYLE } from "./console/style.ts";
 import type { Web, WebConfig } from "./context.tsx";
 import { INBOX_PATH, inboxPage } from "./inbox.tsx";
 import { LANGUAGE_PATH, switchLanguage } from "./language.ts";
@@ -48,7 +49,10 @@ export function webRoutes(app: App | undefined, { identity }: WebConfig): Hono<W
     )
     .get(LANGUAGE_PATH, switchLanguage)
     .get(STYLE_PATH, (c) =>
-      c.body(stylesheet(c.env.config.brand), 200, { "Content-Type": "text/css", "Cache-Control": "max-age=300" }),
+      c.body(stylesheet(c.env.config.brand) + CONSOLE_STYLE, 200, {
+        "Content-Type": "text/css",
+        "Cache-Control": "max-age=300",
+      }),
     )
     .all("*", async (c) => {
       const { config, guard, ctx } = c.env;
