@@ -59,7 +59,11 @@ async function askToDelete(agent, titles) {
   for (const title of titles) {
     const meetingId = (await agent.call("meeting_create", { title })).result.id;
     const { approvalUrl } = await agent.call("meeting_delete", { meetingId });
-    asked.push({ approvalUrl, exists: async () => (await agent.call("meeting_get", { meetingId })).code === "OK" });
+    asked.push({
+      meetingId,
+      approvalUrl,
+      exists: async () => (await agent.call("meeting_get", { meetingId })).code === "OK",
+    });
   }
   return asked;
 }
@@ -178,13 +182,14 @@ describeInChromium("approving", (newPage) => {
     await check("standing");
     await decide(page, "reject");
 
-    await open((await agent.call("meeting_delete", { meetingId: "acme-budget" })).approvalUrl);
-    await agent.person.post("/meetings/acme-budget", { title: `Budget in ${language}` });
+    const [edited] = await askToDelete(agent, ["Draft agenda"]);
+    await open(edited.approvalUrl);
+    await agent.call("meeting_update", { meetingId: edited.meetingId, title: "Final agenda" });
     await decide(page, "approve");
     await check("changed");
     await open(await page.locator(".status a").getAttribute("href"));
     await decide(page, "reject");
-    await decide(page, "reopen");
+    expect(await edited.exists()).toBe(true);
 
     const targetGroupId = language === "en" ? "acme-product" : "acme-leadership";
     await open((await agent.call("meeting_transfer", { meetingId: "acme-hiring", targetGroupId })).approvalUrl);
