@@ -1,5 +1,5 @@
 import type { AuditEvent } from "../src/audit/event.ts";
-import { appendEvents, recentEvents } from "../src/audit/log.ts";
+import { recentEvents } from "../src/audit/log.ts";
 import { randomId } from "../src/tool/digest.ts";
 import { DAY, HOUR } from "../src/tool/limits.ts";
 import { connectAgent } from "../test/support/agent.ts";
@@ -20,6 +20,20 @@ const READS_PER_ROUND = 20;
 const EDITS = 40;
 const MEETING = { meetingId: "tenant0-roadmap" };
 
+/** The reference app, and `/append`, which hands events to the code that the Queue's consumer runs. */
+const APP = `
+  import app from "../../src/app/worker.ts";
+  import { appendEvents } from "../../src/audit/log.ts";
+  export * from "../../src/app/worker.ts";
+  export default {
+    ...app,
+    async fetch(request, env, ctx) {
+      if (new URL(request.url).pathname !== "/append") return app.fetch(request, env, ctx);
+      await appendEvents(env.GOPPI_DB, await request.json());
+      return new Response();
+    },
+  };`;
+
 type Agent = Awaited<ReturnType<typeof connectAgent>>;
 
 /** Real events of every common kind, oldest first. */
@@ -27,7 +41,10 @@ async function playRound(db: D1Database, agent: Agent, person: Browser): Promise
   const log = await watchLog(db, "goppi_events");
   for (let read = 0; read < READS_PER_ROUND; read++) await agent.call("meeting_get", MEETING);
   for (const title of ["One", "Two", "Two"]) await agent.call("meeting_update", { ...MEETING, title });
-  for (const [meetingId, answer] of [["tenant0-standup", "Approve"], [MEETING.meetingId, "Reject"]]) {
+  for (const [meetingId, answer] of [
+    ["tenant0-standup", "Approve"],
+    [MEETING.meetingId, "Reject"],
+  ]) {
     const { approvalUrl } = await agent.call("meeting_delete", { meetingId });
     await person.press(await person.open(approvalUrl), answer);
   }
@@ -37,23 +54,30 @@ async function playRound(db: D1Database, agent: Agent, person: Browser): Promise
   return events.filter(({ type }) => type !== "connection.consented").reverse();
 }
 
-/** Repeats the round over the past months, through the code that the Queue's consumer runs. */
-async function fillLog(db: D1Database, round: readonly AuditEvent[]): Promise<void> {
+/** Repeats the round over the past months. */
+async function fillLog(origin: string, round: readonly AuditEvent[]): Promise<void> {
   const rounds = Math.ceil(EVENTS / round.length);
   const [start, step] = [Date.now() - DAYS * DAY, (DAYS * DAY - 2 * HOUR) / rounds];
-  let pending: AuditEvent[] = [];
+  let pending: object[] = [];
   for (let number = 0; number < rounds; number++) {
     const shift = Math.round(start + number * step) - (round[0]?.at ?? 0);
     const prefix = randomId().slice(0, 8);
     for (const event of round) {
       const { id, at, traceId, startedAt = at, approvedAt } = event;
       const times = { at: at + shift, startedAt: startedAt + shift, approvedAt: approvedAt && approvedAt + shift };
-      const copy = { ...event, ...times, id: `${number}.${id}`, traceId: prefix + traceId.slice(8), targetName: "Plans" };
-      Reflect.deleteProperty(copy, "sequence");
+      const copy = {
+        ...event,
+        ...times,
+        id: `${number}.${id}`,
+        traceId: prefix + traceId.slice(8),
+        targetName: "Plans",
+        sequence: undefined,
+      };
       pending.push(copy);
     }
     if (pending.length < PER_APPEND && number < rounds - 1) continue;
-    await appendEvents(db, pending);
+    const { ok } = await fetch(`${origin}/append`, { method: "POST", body: JSON.stringify(pending) });
+    if (!ok) throw new Error("The log did not take the events.");
     pending = [];
   }
 }
@@ -74,14 +98,15 @@ async function time(person: Browser, path: string, rounds: number): Promise<Figu
 /** How long each console page takes, for an owner whose own agent made all of a tenant's 100,000 events. */
 export async function measureConsole({ quick }: { quick: boolean }): Promise<Report> {
   progress(`Filling a log with ${EVENTS} events for the console`);
-  await using runtime = await startRuntime("goppi", optionsWith(0));
+  await using runtime = await startRuntime("console", optionsWith(0), APP);
   const { origin, db } = runtime;
   await populate(db, 1);
   const person = await new Browser(origin).signIn("owner@tenant0.test");
-  const consent = async (url: URL): Promise<URL | undefined> => (await person.press(await person.open(url), "Allow")).location;
+  const consent = async (url: URL): Promise<URL | undefined> =>
+    (await person.press(await person.open(url), "Allow")).location;
   const agent = await connectAgent({ origin, consent });
   const round = await playRound(db, agent, person);
-  await fillLog(db, round);
+  await fillLog(origin, round);
   const log = await watchLog(db, "goppi_events");
   for (let edit = 0; edit < EDITS; edit++) await agent.call("meeting_update", { ...MEETING, title: `Edit ${edit}` });
   await log.drain(2 * EDITS);

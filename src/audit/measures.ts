@@ -72,7 +72,10 @@ function* ofRequest(event: AuditEvent, recent: readonly AuditEvent[]): Generator
   yield ["approvals", "asked"];
   if (event.reason === "EXPIRED") yield ["blocked", "expired"];
   if (event.reason) return;
-  const onTarget = recent.filter(({ tool, resourceHash, grantId }) => tool === event.tool && resourceHash === event.resourceHash && grantId !== event.grantId);
+  const onTarget = recent.filter(
+    ({ tool, resourceHash, grantId }) =>
+      tool === event.tool && resourceHash === event.resourceHash && grantId !== event.grantId,
+  );
   if (onTarget.some(({ type, requestHash }) => type === "approval.used" && requestHash === event.requestHash))
     yield ["blocked", "used"];
   else if (onTarget.some((one) => isApproval(one) && one.requestHash !== event.requestHash))

@@ -113,31 +113,36 @@ type Try = (init: CallInit, operation: Succeeded) => Promise<[Fate, readonly Tar
 
 async function walk(scene: Scene, person: Person, ids: readonly string[], attempt: Try): Promise<Map<string, Fate>> {
   const { caller } = person;
-  const stored = await Promise.all(
-    ids.map((id) => Promise.all([id, succeeded(scene, caller, id), undoOf(scene, caller, id)])),
-  );
+  const operations = await Promise.all(ids.map((id) => succeeded(scene, caller, id)));
   const restorations = new Restorations();
   /** Targets whose later change was undone, without a promise that this put everything back. */
   const inexact = new Set<string>();
 
-  async function fateOf(operation: Succeeded, undo: Succeeded | undefined): Promise<Fate> {
+  async function fateOf(operation: Succeeded): Promise<Fate> {
     const tool = scene.guard.config.registry.get(operation.tool)?.tool;
     const { left, result } = operation.receipt;
     if (!tool || !("undo" in tool) || !result) return "noUndo";
     if (sameRevisions(left, operation.found)) return "noEffect";
     const restored = tool.unwinds ? left.map((state) => restorations.latest(state)) : left;
     const init = { ...person, toolName: UNDO_TOOL, args: { operationId: operation.id }, restored };
-    const [fate, after] = undo ? (["alreadyUndone", undo.receipt.left] as const) : await attempt(init, operation);
+    const [fate, reached] = await attempt(init, operation);
+    // An earlier undo shows as a change. Looking for one only then spares an object for every operation.
+    const undo = fate === "changed" ? await undoOf(scene, caller, operation.id) : undefined;
+    const after = undo?.receipt.left ?? reached;
     if (after && tool.unwinds) restorations.add(operation.found, after);
     else if (after) for (const state of after) inexact.add(targetKey(state));
     const chained = left.some(
       (state) => inexact.has(targetKey(state)) || (!tool.unwinds && restorations.latest(state) !== state),
     );
+    if (undo) return "alreadyUndone";
     return fate === "changed" && chained ? "onlyLast" : fate;
   }
 
   const fates = new Map<string, Fate>();
-  for (const [id, operation, undo] of stored) fates.set(id, operation ? await fateOf(operation, undo) : "tooOld");
+  for (const [position, id] of ids.entries()) {
+    const operation = operations[position];
+    fates.set(id, operation ? await fateOf(operation) : "tooOld");
+  }
   return fates;
 }
 
@@ -162,7 +167,7 @@ export function unwind(
       const fate = fateFor(await rehearse(scene, init));
       return [fate === "undone" ? "notChosen" : fate, undefined];
     }
-    const { code } = await runCall(scene, init);
-    return [fateFor(code), (await undoOf(scene, person.caller, id))?.receipt.left];
+    const { code, replayed } = await runCall(scene, init);
+    return [replayed ? "alreadyUndone" : fateFor(code), (await undoOf(scene, person.caller, id))?.receipt.left];
   });
 }
