@@ -5,6 +5,9 @@ import type { Logged } from "./search.ts";
 export const NAME_RETENTION = 90 * DAY;
 const MAX_CHARACTERS = 200;
 
+/** The timeline does not show the first. A standing grant covers more than the target on whose page it was given. */
+const UNNAMED = ["approval.used", "standing.granted", "standing.revoked"];
+
 const KEEP = `insert or replace into goppi_names (tenant_id, user_id, sequence, name, at)
   select value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4 from json_each(?)`;
 const OF_EVENTS = `select sequence, name from goppi_names
@@ -18,7 +21,7 @@ export function shortName(name: string | undefined): string | undefined {
 /** Stores the names that came with events of a timeline. */
 export function keepNames(db: D1Database, events: readonly Logged[]): D1PreparedStatement[] {
   const rows = events
-    .filter(({ targetName, type }) => targetName && type !== "approval.used")
+    .filter(({ targetName, type }) => targetName && !UNNAMED.includes(type))
     .map(({ tenantId, userId, sequence, targetName, at }) => [tenantId, userId, sequence, targetName, at]);
   return rows.length === 0 ? [] : [db.prepare(KEEP).bind(JSON.stringify(rows))];
 }

@@ -1,6 +1,6 @@
 import { UNDO_TOOL } from "../audit/indexing.ts";
 import type { Succeeded } from "../operation/operation.ts";
-import { exceededLimit } from "../policy/verdict.ts";
+import { exceededLimit, needsGrant } from "../policy/verdict.ts";
 import type { Caller } from "../tenant/entitlement.ts";
 import { sameRevisions, type TargetState, targetKey } from "../tool/backend.ts";
 import { type FailureCode, Halt } from "../tool/outcome.ts";
@@ -27,6 +27,7 @@ export type Fate =
   | "onlyLast"
   | "gone"
   | "refused"
+  | "needsOthers"
   | "notChosen"
   | "unknown"
   | "failed";
@@ -41,6 +42,7 @@ const FATES: Partial<Record<FailureCode | "OK", Fate>> = {
   FORBIDDEN: "refused",
   POLICY_DENIED: "refused",
   LIMIT_EXCEEDED: "refused",
+  APPROVAL_REQUIRED: "needsOthers",
   IN_PROGRESS: "unknown",
   OUTCOME_UNKNOWN: "unknown",
 };
@@ -100,7 +102,8 @@ async function rehearse(scene: Scene, init: CallInit): Promise<FailureCode | "OK
       const subject = await loadPermitted(request, reader);
       await checkRequirements(request, subject);
       const decision = await decideOn(request, subject);
-      return decision.effect === "DENY" || exceededLimit(decision, subject.records.length, 0) ? "POLICY_DENIED" : "OK";
+      if (decision.effect === "DENY" || exceededLimit(decision, subject.records.length, 0)) return "POLICY_DENIED";
+      return needsGrant(decision.effect) ? "APPROVAL_REQUIRED" : "OK";
     });
   } catch (error) {
     if (error instanceof Halt) return error.failure.code;

@@ -2,15 +2,15 @@ import { Hono } from "hono";
 import { approvalPath } from "../approval/grant.ts";
 import { inboxOf } from "../guard/seat.ts";
 import { nameOf, togetherPath } from "./approval-view.ts";
-import { pageOptions, say, signedIn, type Web } from "./context.tsx";
+import { consolePage } from "./console/frame.tsx";
+import { membersOnly, say, signedIn, type Web } from "./context.tsx";
 import { approval } from "./messages/approval.ts";
 import { common } from "./messages/common.ts";
-import { page } from "./page.tsx";
 import { Text, timeLeft } from "./preview.tsx";
 
 export const INBOX_PATH = "/console/inbox";
 
-export const inboxPage = new Hono<Web>().get("/", signedIn, async (c) => {
+export const inboxPage = new Hono<Web>().get("/", signedIn, membersOnly, async (c) => {
   const t = say(c, approval);
   const grants = await inboxOf(c.env, c.var.session);
   const names = await Promise.all(grants.map((grant) => nameOf(c, grant)));
@@ -27,8 +27,9 @@ export const inboxPage = new Hono<Web>().get("/", signedIn, async (c) => {
       </a>
     </li>
   ));
-  return page(
-    pageOptions(c, t.inbox),
+  return consolePage(
+    c,
+    { tab: "inbox", title: t.inbox },
     <section>
       <h1>{t.inbox}</h1>
       {rows.length === 0 ? <p class="soft">{t.inboxEmpty}</p> : <ul class="rows">{rows}</ul>}

@@ -4,6 +4,7 @@ import * as z from "zod";
 import { addChannel, type Channel, channelsOf, MAX_CHANNELS, removeChannel, secretOf } from "../notify/channels.ts";
 import { isPublicHttps } from "../notify/public-url.ts";
 import { FORMATS, OCCASIONS } from "../notify/schema.ts";
+import { consolePage } from "./console/frame.tsx";
 import {
   FormToken,
   field,
@@ -96,8 +97,9 @@ async function show(c: WebContext, problem?: string): Promise<Response> {
       </form>
     </li>
   ));
-  return page(
-    pageOptions(c, t.title, problem ? 400 : 200),
+  return consolePage(
+    c,
+    { tab: "notifications", title: t.title, status: problem ? 400 : 200 },
     <>
       <section>
         <h1>{t.title}</h1>

@@ -3,7 +3,8 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import { newNonce, spendNonce } from "../approval/nonce.ts";
 import { ALGORITHMS, challengeOf, checkCreation, creationResponse } from "../approval/webauthn.ts";
 import { addPasskey, type Passkey, passkeysOf, removePasskey } from "../guard/passkeys.ts";
-import { FormToken, field, pageOptions, say, signedIn, type Web, type WebContext } from "./context.tsx";
+import { consolePage } from "./console/frame.tsx";
+import { FormToken, field, membersOnly, pageOptions, say, signedIn, type Web, type WebContext } from "./context.tsx";
 import { ownPath } from "./language.ts";
 import { common } from "./messages/common.ts";
 import { passkeys } from "./messages/passkeys.ts";
@@ -80,11 +81,12 @@ async function enrol(c: WebContext): Promise<boolean> {
 
 export const passkeyPages = new Hono<Web>()
   .use(signedIn)
-  .get("/", async (c) => {
+  .get("/", membersOnly, async (c) => {
     const t = say(c, passkeys);
     const held = await heldBy(c);
-    return page(
-      pageOptions(c, t.title),
+    return consolePage(
+      c,
+      { tab: "passkeys", title: t.title },
       <>
         <section>
           <h1>{t.title}</h1>

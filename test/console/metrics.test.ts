@@ -63,7 +63,7 @@ test("approvals: their times, repeats and haste, other arguments, and a grant us
   await expectCharts(world, agent.person, {
     approvals: { Asked: 2, Given: 2 },
     approvedBy: { [owner]: 2 },
-    toApproval: { "Under 1 s": 1, "Under 5 min": 1 },
+    toApproval: { "0 s – 1 s": 1, "1 min – 5 min": 1 },
     hastyBy: { [owner]: 1 },
     changed: { "Other arguments": 1 },
     blocked: { "Already used": 1 },

@@ -33,7 +33,7 @@ describeInChromium("the console", (newPage) => {
     const page = await newPage({ javaScriptEnabled: false });
     const edit = async () => (await agent.call("meeting_update", { meetingId: "globex-roadmap", title: "New" })).code;
     await signInAt(page, `${server.origin}/console/controls`, "owner@globex.test");
-    await page.getByLabel("Or only one").selectOption("Edit a meeting");
+    await page.getByLabel("One tool, client").selectOption("Edit a meeting");
     await press(page, "Stop only this");
     expect(await edit()).toBe("POLICY_DENIED");
     await press(page, "Resume");

@@ -6,8 +6,10 @@ import { type ConnectionRow, connectionsOf, findConnection, revokeConnection } f
 import type { UsageClient, UsageView } from "../../usage/usage-object.ts";
 import { MAX_TOGETHER, togetherPath } from "../approval-view.ts";
 import { field, isOwner, say, type Web, type WebContext } from "../context.tsx";
+import { approval } from "../messages/approval.ts";
+import { common } from "../messages/common.ts";
 import { homeWords } from "../messages/console.ts";
-import { Text } from "../preview.tsx";
+import { Text, timeLeft } from "../preview.tsx";
 import { consolePage, pathTo, saved } from "./frame.tsx";
 import { clockOf, dbOf } from "./member.ts";
 import { Post } from "./parts.tsx";
@@ -36,7 +38,7 @@ function Pending({ c, grants }: { c: WebContext; grants: Grant[] }): JSX.Element
               <Text>{request.preview.title}</Text>
               <small>
                 <Text>{soFar ? t.waitsForOthers : (request.connection?.clientName ?? "")}</Text> ·{" "}
-                {t.until(clockOf(c).show(expiresAt, "moment"))}
+                {say(c, approval).left(timeLeft(expiresAt, say(c, common)))}
               </small>
             </span>
             <a class="button" href={approvalPath(request.id)}>
@@ -101,7 +103,7 @@ function Connections({ c, rows }: { c: WebContext; rows: ConnectionRow[] }): JSX
       </p>
       <ul class="rows">
         {rows.map(({ id, clientName, clientHost, scopes, createdAt }) => (
-          <li>
+          <li class="wraps">
             <span>
               <Text>{clientName}</Text>
               <small>

@@ -74,9 +74,10 @@ async function chartsOf(c: WebContext, tallies: readonly Tally[], periods: strin
       bars.push({ label: t.others, count: total(rows.slice(MAX_BARS).map(([, count]) => count)) });
     return [measure, <Bars bars={bars} empty={t.empty} />];
   };
-  const durations = DURATIONS.map((end): [string, string] => {
-    if (!Number.isFinite(end)) return [String(end), t.longer];
-    return [String(end), end < MINUTE ? t.underSeconds(end / SECOND) : t.underMinutes(end / MINUTE)];
+  const length = (ms: number): string => (ms < MINUTE ? t.seconds(ms / SECOND) : t.minutes(ms / MINUTE));
+  const durations = DURATIONS.map((end, index): [string, string] => {
+    const start = length(DURATIONS[index - 1] ?? 0);
+    return [String(end), Number.isFinite(end) ? `${start} – ${length(end)}` : t.over(start)];
   });
   const tool = (name: string): string => toolTitle(c, name) || t.others;
   const decisions = (pair: string): string =>

@@ -125,7 +125,7 @@ export function RulesForm({
       <fieldset>
         <legend>{t.thresholds}</legend>
         {(["approveWrites", "approveConfidential"] as const).map((name) => (
-          <label>
+          <label class="tick">
             <input type="checkbox" name={name} value="on" checked={typed[name] !== ""} /> {t[name]}
           </label>
         ))}

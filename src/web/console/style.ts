@@ -8,7 +8,8 @@ body:has(.console) > :is(header, main, footer) { max-width: 56rem; }
 .tabs > a:hover { background: var(--line); }
 .tabs > a[aria-current] { color: var(--on-accent); background: var(--accent); }
 .console > .tabs:last-of-type { margin-bottom: 1rem; }
-.console code { font-size: .85em; }
+.console code { font-family: ui-monospace, monospace; font-size: .9em; }
+.console fieldset > small { display: block; }
 .console .saved { padding: .6rem .75rem; color: var(--good); background: var(--card); border: 1px solid; border-radius: .5rem; }
 .console .zone { margin: 0; color: var(--soft); font-size: .85rem; text-align: center; }
 .console .badge { display: inline-block; padding: 0 .5rem; border: 1px solid; border-radius: .7rem; font-size: .8rem; font-weight: 600; }
@@ -20,7 +21,7 @@ body:has(.console) > :is(header, main, footer) { max-width: 56rem; }
 .console .rows .links { display: flex; flex-wrap: wrap; gap: 0 1rem; align-items: center; }
 .console .links > a { padding: .15rem 0; }
 .console .buttons { display: flex; flex-wrap: wrap; gap: .5rem; }
-.console .lines { margin: .25rem 0 0; padding-left: 1.2rem; }
+.console .lines { list-style: disc; margin: .25rem 0 0; padding-left: 1.2rem; }
 .console .fields { display: grid; grid-template-columns: repeat(auto-fill, minmax(14rem, 1fr)); gap: .75rem; align-items: end; margin: 1rem 0; }
 .console .fields > label { min-width: 0; margin: 0; color: var(--soft); font-size: .9rem; }
 .console .fields :is(input, select, button) { height: 2.75rem; color: var(--ink); font-size: 1rem; }
@@ -60,6 +61,7 @@ body:has(.console) > :is(header, main, footer) { max-width: 56rem; }
   .tabs > span { width: 100%; }
   .tabs > a { padding: .3rem .5rem; }
   .console .rows > .wraps, .console .long > li { flex-direction: column; gap: .25rem; align-items: stretch; }
+  .console .wraps > form { margin: .25rem 0; }
   .console .numbers { font-size: .75rem; }
 }
 `;

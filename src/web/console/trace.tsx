@@ -40,6 +40,10 @@ export async function showTrace(c: WebContext): Promise<Response> {
   const { events, next } = await traceEvents(dbOf(c), c.var.session.tenantId, traceId, olderThan(c));
   const [actorOf, names] = await Promise.all([actorsOf(c, events), namesFor(dbOf(c), c.var.session, events)]);
   const clock = clockOf(c);
+  // Not every event of an operation keeps the name.
+  const nameIn = ({ operationId }: AuditEvent): string | undefined =>
+    operationId &&
+    names.get(events.find((one) => one.operationId === operationId && names.has(one.sequence))?.sequence ?? 0);
   return consolePage(
     c,
     { tab: "log", title: t.trace, status: events.length === 0 ? 404 : 200 },
@@ -50,15 +54,16 @@ export async function showTrace(c: WebContext): Promise<Response> {
       </p>
       {events.length === 0 && <p>{next === undefined ? t.noTrace : t.searchedSome(EVENTS_PER_SEARCH)}</p>}
       <ol class="rows timeline long">
-        {events.map((event) => (
+        {events.map((event, position) => (
           <li>
             <time datetime={new Date(event.at).toISOString()}>{clock.show(event.at, "exact")}</time>
             <div>
-              <Action c={c} event={event} name={names.get(event.sequence)} /> <Verdict c={c} event={event} />
+              <Action c={c} event={event} name={names.get(event.sequence) ?? nameIn(event)} />{" "}
+              <Verdict c={c} event={event} />
               <small>
                 <Text>{actorOf(event)}</Text>
                 {event.decision &&
-                  event.actorType === "agent" &&
+                  event.decisionId !== events[position - 1]?.decisionId &&
                   ` · ${t.decided(decisionName(languageOf(c.req.raw), event.decision), event.decisionReason ?? "")}`}
               </small>
               <details>

@@ -8,7 +8,7 @@ export const controlWords = catalogue({
   },
   stopAll: { en: "Stop all agents", ko: "모든 에이전트 정지" },
   liftAll: { en: "Lift the emergency stop", ko: "긴급 정지 해제" },
-  stopOne: { en: "Or only one tool, client or connection", ko: "도구, 클라이언트, 연결 하나만 정지" },
+  stopOne: { en: "One tool, client or connection", ko: "도구, 클라이언트, 연결 하나만 정지" },
   choose: { en: "Choose…", ko: "선택…" },
   stopIt: { en: "Stop only this", ko: "이 항목만 정지" },
   stopped: { en: "Stopped", ko: "정지됨" },

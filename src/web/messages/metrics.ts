@@ -10,9 +10,9 @@ export const metricWords = catalogue({
   table: { en: "The numbers", ko: "표로 보기" },
   peak: { en: (count: string) => `Peak: ${count}`, ko: (count) => `최대 ${count}건` },
   others: { en: "Others", ko: "기타" },
-  underSeconds: { en: (count: number) => `Under ${count} s`, ko: (count) => `${count}초 미만` },
-  underMinutes: { en: (count: number) => `Under ${count} min`, ko: (count) => `${count}분 미만` },
-  longer: { en: "Longer", ko: "그 이상" },
+  seconds: { en: (count: number) => `${count} s`, ko: (count) => `${count}초` },
+  minutes: { en: (count: number) => `${count} min`, ko: (count) => `${count}분` },
+  over: { en: (length: string) => `Over ${length}`, ko: (length) => `${length} 이상` },
   approvals: {
     en: { asked: "Asked", given: "Given", refused: "Refused", expired: "Expired" },
     ko: { asked: "요청", given: "승인", refused: "거절", expired: "만료" },
