@@ -22,8 +22,6 @@ export default defineConfig({
             remoteBindings: false,
             miniflare: {
               bindings: { TEST_MIGRATIONS, GOPPI_LOCAL: "1", GOPPI_SECRET: "a secret for tests only, and long enough" },
-              // Nothing that the Worker fetches leaves the machine.
-              outboundService: () => new Response("Tests have no network.", { status: 502 }),
               queueConsumers: { "goppi-audit": { maxBatchSize: 100, maxBatchTimeout: 0.05 } },
             },
           }),

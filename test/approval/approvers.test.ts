@@ -141,7 +141,7 @@ describe("a rule that asks for others", () => {
     world.skip(6 * MINUTE);
     await changesNothing(world, () => manager.press(page, "Approve"));
     await manager.signIn(world.email("manager"));
-    expect((await manager.press(page, "Approve")).text).toContain("Done");
+    expect((await manager.press(await manager.open(waiting.url), "Approve")).text).toContain("Done");
     expect(await meeting()).toBeUndefined();
   });
 

@@ -272,7 +272,8 @@ describe("an unknown operation", () => {
     letSignInAge(world);
     await owner.press(page, "It did not");
     expect((await post()).code).toBe("OUTCOME_UNKNOWN");
-    await (await world.person()).press(page, "It did not");
+    await owner.signIn(world.email("owner"));
+    await owner.press(await owner.open(page.url), "It did not");
     expect(outside.effects).toEqual([]);
     expect((await post()).code).toBe("OK");
     expect(outside.effects).toHaveLength(1);

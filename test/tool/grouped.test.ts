@@ -37,7 +37,8 @@ test("a call never joins a trip that began before it was made", async () => {
 test("one unit of the rate limit buys ten calls, in a burst too", async () => {
   let units = 3;
   const limit = async () => ({ success: units-- > 0 });
-  const { agent } = await setUp({ vars: { GOPPI_RATE_LIMIT: { limit } } });
+  const { world, agent } = await setUp();
+  world.deploy({ vars: { GOPPI_RATE_LIMIT: { limit } } });
   const codes = (await times(20, () => agent.call("group_list"))).map(({ code }) => code);
   for (let made = 0; made < 20; made++) codes.push((await agent.call("group_list")).code);
   expect(codes.filter((code) => code === "OK")).toHaveLength(30);

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { build } from "esbuild";
+import { type BuildOptions, build } from "esbuild";
 import { messageOf, UserError } from "../command.ts";
 import { ROOT } from "../project.ts";
 
@@ -17,7 +17,10 @@ function wrapped(entry: string): string {
 }
 
 /** Bundles a Worker in memory, so that servers started from one checkout share no file. */
-export async function bundle(entry: string, define: Record<string, string> = {}): Promise<WorkerSource> {
+export async function bundle(
+  entry: string,
+  { define, alias }: Pick<BuildOptions, "define" | "alias"> = {},
+): Promise<WorkerSource> {
   const { outputFiles } = await build({
     absWorkingDir: ROOT,
     stdin: { contents: wrapped(entry), resolveDir: import.meta.dirname },
@@ -30,6 +33,7 @@ export async function bundle(entry: string, define: Record<string, string> = {})
     conditions: ["workerd", "worker", "browser"],
     external: ["cloudflare:*", "node:*"],
     define,
+    alias,
     logLevel: "silent",
   }).catch((error) => {
     throw new UserError(messageOf(error));

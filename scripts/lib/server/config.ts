@@ -11,6 +11,7 @@ export interface LocalConfig {
   workerOptions: V4WorkerOptionsShape;
   externalWorkers: V4WorkerOptions[];
   define: Record<string, string>;
+  alias?: Record<string, string>;
   name?: string;
   main: string;
   migrationSets: MigrationSet[];
@@ -35,5 +36,11 @@ export function readConfig(): LocalConfig {
   const config = unstable_readConfig({ config: join(ROOT, "wrangler.toml") });
   const { main, ...options } = unstable_getMiniflareWorkerOptions(config);
   if (!main) throw new UserError("wrangler.toml names no main module.");
-  return { ...options, name: config.name, main, migrationSets: config.d1_databases.map(migrationSet) };
+  return {
+    ...options,
+    alias: config.alias,
+    name: config.name,
+    main,
+    migrationSets: config.d1_databases.map(migrationSet),
+  };
 }

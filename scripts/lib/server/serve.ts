@@ -57,10 +57,7 @@ export async function serve({ port, persistTo, vars, main }: ServeOptions): Prom
   await requireFreePort(port);
   const config = readConfig();
   const { storage, secret } = openState(persistTo);
-  const [source, accounts] = await Promise.all([
-    bundle(main ?? config.main, config.define),
-    prepareDatabase(config, storage),
-  ]);
+  const [source, accounts] = await Promise.all([bundle(main ?? config.main, config), prepareDatabase(config, storage)]);
   // The rules are for finding modules on disk, and the bundle is whole.
   const { modulesRules: _, ...options } = config.workerOptions;
   const app: V4WorkerOptions = {

@@ -64,6 +64,7 @@ export const eventWords = catalogue({
     "approval.lapsed REVOKED": ["Request ended", "요청 종료"],
     GRANTED: ["Allowed for a while", "임시 허용"],
     "standing.revoked REVOKED": ["No longer allowed", "임시 허용 철회"],
+    DECLINED: ["Connection declined", "연결 거부"],
     CONSENTED: ["Connected", "연결됨"],
     REVOKED: ["Revoked", "해제됨"],
     INVALID_INPUT: ["Wrong arguments", "잘못된 인수"],
