@@ -1,7 +1,7 @@
 import { type SignedCookie, signedCookie } from "../auth/cookie.ts";
 import type { Session } from "../auth/identity.ts";
 import { isCrossOrigin } from "../auth/same-origin.ts";
-import { HOUR } from "../tool/limits.ts";
+import { DAY } from "../tool/limits.ts";
 import { common } from "./messages/common.ts";
 import { languageOf } from "./messages/index.ts";
 import { signInWords } from "./messages/sign-in.ts";
@@ -10,7 +10,7 @@ import { notice } from "./page.tsx";
 // What goppi's own two sign-ins share: a session that is a signed cookie, and the way out of it.
 
 export const SIGN_OUT_PATH = "/goppi/sign-out";
-const SESSION_LIFETIME = 12 * HOUR;
+const SESSION_LIFETIME = DAY;
 
 function cookie(request: Request, key: string): SignedCookie<Session> {
   return signedCookie(request, { name: "goppi_session", key, lifetime: SESSION_LIFETIME });

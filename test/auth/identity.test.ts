@@ -229,10 +229,10 @@ describe("a session of goppi's own", () => {
     expect((await person.open("/console")).url.pathname).toBe("/dev/sign-in");
   });
 
-  test("ends after twelve hours", async () => {
+  test("ends after a day", async () => {
     const world = await createWorld();
     const person = await world.person();
-    world.skip(12 * 60 * MINUTE);
+    world.skip(24 * 60 * MINUTE);
     expect((await person.open("/console")).url.pathname).toBe("/dev/sign-in");
   });
 
