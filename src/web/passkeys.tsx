@@ -4,6 +4,7 @@ import { newNonce, spendNonce } from "../approval/nonce.ts";
 import { ALGORITHMS, challengeOf, checkCreation, creationResponse } from "../approval/webauthn.ts";
 import { addPasskey, type Passkey, passkeysOf, removePasskey } from "../guard/passkeys.ts";
 import { consolePage } from "./console/frame.tsx";
+import { clockOf } from "./console/member.ts";
 import { FormToken, field, membersOnly, pageOptions, say, signedIn, type Web, type WebContext } from "./context.tsx";
 import { ownPath } from "./language.ts";
 import { common } from "./messages/common.ts";
@@ -20,8 +21,8 @@ function heldBy(c: WebContext): Promise<Passkey[]> {
   return passkeysOf(c.env.guard.env.GOPPI_DB, c.var.session.userId);
 }
 
-function day(at: number): string {
-  return new Date(at).toISOString().slice(0, 10);
+function day(c: WebContext, at: number): string {
+  return clockOf(c).show(at, "moment");
 }
 
 /**
@@ -51,8 +52,8 @@ function Held({ c, passkey: { id, name, createdAt, usedAt } }: { c: WebContext; 
       <span>
         <Text>{name}</Text>
         <small>
-          {t.added(day(createdAt))}
-          {usedAt && ` · ${t.used(day(usedAt))}`}
+          {t.added(day(c, createdAt))}
+          {usedAt && ` · ${t.used(day(c, usedAt))}`}
         </small>
       </span>
       <form method="post" action={`${PASSKEYS_PATH}/remove`}>
