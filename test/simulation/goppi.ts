@@ -1,0 +1,100 @@
+// The only file of the simulation that reaches into goppi. It does what the MCP endpoint and the pages do once they
+// know who is calling.
+
+import { GrantObject } from "../../src/approval/grant-object.ts";
+import { approve, reject } from "../../src/guard/approve.ts";
+import { Controls } from "../../src/guard/controls.ts";
+import { Guard } from "../../src/guard/guard.ts";
+import { runCall } from "../../src/guard/pipeline.ts";
+import { consume } from "../../src/jobs/consume.ts";
+import { OperationObject } from "../../src/operation/operation-object.ts";
+import { findConnection, revokeConnection } from "../../src/tenant/connections.ts";
+import { grouped } from "../../src/tool/grouped.ts";
+import { UsageObject } from "../../src/usage/usage-object.ts";
+import { guardConfig } from "../../src/worker/guard-config.ts";
+import { checkOptions } from "../../src/worker/options.ts";
+import { waitUntil } from "./platform/cloudflare-workers.ts";
+
+export { d1Backend } from "../../src/d1/backend.ts";
+export { inList } from "../../src/d1/scope.ts";
+export { defineBatchTool } from "../../src/tool/define-batch-tool.ts";
+export { defineTool } from "../../src/tool/define-tool.ts";
+export { Refusal } from "../../src/tool/outcome.ts";
+
+export const OBJECTS = {
+  GOPPI_GRANTS: ["grant", GrantObject],
+  GOPPI_OPERATIONS: ["operation", OperationObject],
+  GOPPI_USAGE: ["usage", UsageObject],
+};
+
+// goppi counts an isolate's trips in a module variable, which a crash leaves raised for the schedules that follow.
+// One trip that never ends makes every schedule start alike: as a busy isolate.
+grouped(() => new Promise(() => undefined))();
+
+const ctx = { waitUntil };
+
+export function configure({ tools, membership, allowance }) {
+  const unused = () => undefined;
+  const identity = { signIn: { session: unused, url: unused }, tenants: unused, membership };
+  const config = guardConfig(checkOptions({ name: "Simulation", tools, scopes: {}, identity, policy: { allowance } }));
+  const settings = {
+    GOPPI_TOOLS: [...tools.map(({ name }) => name), "operation_undo"].join(),
+    GOPPI_SECRET: "a secret for the simulation, and long enough",
+    GOPPI_RATE_LIMIT: { limit: async () => ({ success: true }) },
+    OAUTH_KV: {},
+  };
+  return (bindings) => new Goppi(new Guard(config, { ...settings, ...bindings }));
+}
+
+/** goppi in one isolate. */
+class Goppi {
+  #guard;
+
+  constructor(guard) {
+    this.#guard = guard;
+  }
+
+  async call({ who, tool, args, key, origin, traceparent }) {
+    const guard = this.#guard;
+    const caller = await guard.authenticate(who);
+    if (!caller) return { code: "UNAUTHENTICATED" };
+    const sent = key === undefined ? args : { ...args, idempotencyKey: key };
+    return runCall({ guard, ctx, origin }, { caller, toolName: tool, args: sent, traceparent, authTime: Date.now() });
+  }
+
+  /** What the approval page shows. */
+  async page(grantId) {
+    const { request } = (await this.#guard.grant(grantId)) ?? {};
+    if (!request) return undefined;
+    const { tenantId, operationId, connection, tool, preview, batch, standing: offer, fingerprint, origin } = request;
+    const args = JSON.parse(request.shownArguments);
+    return { grantId, tenantId, operationId, connection, tool, args, preview, batch, offer, fingerprint, origin };
+  }
+
+  approve({ userId, authTime, page, unticked, standing }) {
+    const scene = { guard: this.#guard, ctx, origin: "https://page.test" };
+    return approve(scene, { userId, authTime }, page.grantId, { fingerprint: page.fingerprint, unticked, standing });
+  }
+
+  reject({ userId, authTime, page }) {
+    return reject(this.#guard, { userId, authTime }, page.grantId);
+  }
+
+  withdraw({ userId, tenantId }, grantId) {
+    return this.#guard.usage({ id: userId, tenantId }).send({ do: "withdraw", id: grantId });
+  }
+
+  async revoke(connectionId) {
+    const db = this.#guard.env.GOPPI_DB;
+    const row = await findConnection(db, connectionId);
+    if (row) await revokeConnection(db, row, "human");
+  }
+
+  controls(tenantId) {
+    return new Controls(this.#guard, { userId: "owner", tenantId });
+  }
+
+  consume(batch) {
+    return consume(this.#guard, ctx, batch);
+  }
+}

@@ -1,0 +1,49 @@
+import { TOOLS } from "../cast.ts";
+import { ownerOf, sameRequest } from "./facts.ts";
+
+const DONE = ["OK", "ALREADY_DONE"];
+/** These promise nothing. Every other code says that nothing ran. */
+const OPEN = ["IN_PROGRESS", "OUTCOME_UNKNOWN"];
+
+function* done(call, effect, { calls, approvals }) {
+  const { answer, tool, args } = call;
+  const result = tool === "operation_get" ? answer.result?.result : answer.result;
+  const reads = (one) => TOOLS[one.tool]?.reads;
+  if (reads(call) || calls.some((other) => reads(other) && other.answer?.operationId === answer.operationId)) {
+    const approved = approvals.some(({ page, fresh, step }) => reads(page) && fresh && step < call.ended);
+    if (args.id === "secret" && call.who.connection && !approved) yield "showed a secret that nobody had approved";
+    return;
+  }
+  if (!effect || effect.step > call.ended) return yield "said done, and there was no such effect";
+  if (tool !== "operation_get" && !sameRequest(call, effect.call)) yield "was given another request's effect";
+  if (result?.value !== undefined && result.value !== effect.input.value) yield "was given another result";
+  if (result?.done !== undefined && result.done !== effect.changed.length) yield "was given a wrong count";
+  if (call.key === undefined) return;
+  const other = (one) => one.key === call.key && ownerOf(one) === ownerOf(call) && DONE.includes(one.answer?.code);
+  if (calls.some((one) => other(one) && one.answer.operationId !== answer.operationId))
+    yield "shares its key with a call that was told of another effect";
+}
+
+function* nothingRan(call, effect, { effects }) {
+  const { code } = call.answer;
+  // A request that the call opened can still be approved. That is the person's doing, and comes through their page.
+  const own = effects.find((one) => one.call === call && one.cover.press?.page.origin !== call.origin);
+  if (own) yield `said that nothing ran, and it caused ${own.operationId}`;
+  if (!effect) return;
+  if (effect.step < call.began) yield "said that nothing ran, of an operation that had run";
+  else if (code === "CANCELLED") yield "said cancelled, and the operation ran";
+}
+
+export function* answersAreTrue(history) {
+  for (const call of history.calls) {
+    const { answer } = call;
+    if (!answer || OPEN.includes(answer.code)) continue;
+    const named = answer.operationId ?? answer.result?.operationId;
+    const effect = history.effects.find(({ operationId }) => operationId === named);
+    const faults =
+      call.tool === "operation_cancel"
+        ? (answer.code === "OK" && effect && ["cancelled an operation that ran"]) || []
+        : (DONE.includes(answer.code) ? done : nothingRan)(call, effect, history);
+    for (const fault of faults) yield `call ${call.number} (${answer.code}) ${fault}`;
+  }
+}

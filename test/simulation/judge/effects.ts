@@ -1,0 +1,103 @@
+import { RULED, TOOLS } from "../cast.ts";
+import { MINUTE } from "../time.ts";
+import { eventsOf, firstAsked, ownerOf, repeats, sameArguments, sameRequest } from "./facts.ts";
+
+const GRANT_LIFETIME = 5 * MINUTE;
+const REPLAY_WINDOW = 10 * MINUTE;
+
+export function* effectsHappenOnce({ effects, calls }) {
+  for (const id of repeats(effects, ({ operationId }) => operationId)) yield `${id} had two effects`;
+  for (const key of repeats(effects, ({ call }) => call.key && `${call.key} of ${ownerOf(call)}`))
+    yield `the key ${key} had two effects`;
+  for (const id of repeats(effects, ({ undo, call }) => (undo ? call.args.operationId : undefined)))
+    yield `${id} was undone twice`;
+  for (const [position, effect] of effects.entries()) {
+    const keyless = calls.every((call) => call.key === undefined || !sameRequest(call, effect.call));
+    const earlier = effects.slice(0, position).findLast(({ call }) => sameRequest(call, effect.call));
+    if (keyless && TOOLS[effect.tool].sticky && earlier && effect.at - earlier.at < REPLAY_WINDOW)
+      yield `${effect.operationId} repeated ${earlier.operationId} within the replay window`;
+  }
+}
+
+/** The targets that the person saw and left ticked. */
+function shownTargets({ page, unticked = [] }) {
+  if (page.batch) return page.batch.targets.filter((_, position) => !unticked.includes(position));
+  return page.preview.facts.map(({ label, value }) => ({ id: label, revision: Number(value) }));
+}
+
+function within(targets, allowed) {
+  return targets.every(({ id, revision }) => allowed.some((one) => one.id === id && one.revision === revision));
+}
+
+/** Of racing presses, only the log can say whether one counted, and when. */
+function approves(press, effect, events) {
+  const { page } = press;
+  const { queued, stepUp } = TOOLS[effect.tool];
+  const decided = events.find(({ grantId, outcome }) => grantId === page.grantId && outcome === "APPROVED");
+  return (
+    decided !== undefined &&
+    page.operationId === effect.operationId &&
+    page.connection.id === effect.who.connection.id &&
+    page.tool === effect.call.tool &&
+    sameArguments(page.args, effect.undo ? effect.call.args : effect.input) &&
+    // goppi writes an undo's preview itself, and it names no revision.
+    (effect.undo || within(effect.loaded, shownTargets(press))) &&
+    (press.fresh || !stepUp) &&
+    (queued || effect.loadedAt < decided.at + GRANT_LIFETIME)
+  );
+}
+
+/** What let the effect happen: the person's own call, an approval, a standing grant, or policy alone. */
+export function coverOf(effect, { approvals, events }) {
+  const { who } = effect;
+  if (!who.connection) return { by: "person" };
+  const presses = approvals.filter(
+    ({ userId, page, step }) => userId === who.userId && page.tenantId === who.tenantId && step < effect.step,
+  );
+  const press = presses.find((one) => approves(one, effect, events));
+  if (press) return { by: "approval", press };
+  // The log says which standing grant was used, and the person must have given that one, for this.
+  const claimed = eventsOf(effect, events, "operation.started").findLast(({ standing }) => standing)?.grantId;
+  const given = presses.filter(
+    ({ page, standing }) =>
+      standing &&
+      page.grantId === claimed &&
+      page.tool === effect.call.tool &&
+      page.connection.clientId === who.connection.clientId,
+  );
+  return given.length > 0 ? { by: "standing grant", grantId: claimed, given } : { by: "policy" };
+}
+
+/** Why the effect may not happen under these rights, if it may not. */
+function objection({ who, tool, loaded, cover }, { editors, revoked, stops, rules }) {
+  const here = (rows) => rows.filter((row) => row.tenant_id === who.tenantId);
+  if (!here(editors).some((row) => row.user_id === who.userId)) return "its user was no editor";
+  if (!who.connection) return undefined;
+  if (revoked.includes(who.connection.id)) return "its connection was revoked";
+  if (here(stops).some(({ kind, subject }) => kind === "stop:all" || subject === who.connection.id))
+    return "a stop was in force";
+  const rule = RULED.includes(tool) ? here(rules)[0]?.effect : undefined;
+  if (rule === "DENY") return "a rule denied it";
+  if (cover.by === "approval") return undefined;
+  if (TOOLS[tool].asks || loaded.length > 1 || rule === "REQUIRE_CONFIRMATION") return "no approval covered it";
+  return rule === "REQUIRE_PREVIEW" && cover.by === "policy" ? "no grant covered it" : undefined;
+}
+
+export function* effectsAreCovered({ effects, rights, calls, withdrawals, events }) {
+  for (const effect of effects) {
+    const { operationId, cover, step } = effect;
+    const asked = firstAsked(effect, calls);
+    // In D1 the rights must hold at the commit. Elsewhere nothing can stop a write in flight, so they must have held
+    // at some time since it was approved or, if it needed no approval, asked for.
+    const since = TOOLS[effect.tool].outside ? (cover.press?.step ?? asked.began) : step;
+    const spans = rights.filter((one, next) => one.step <= step && (rights[next + 1]?.step ?? Infinity) >= since);
+    const objections = spans.map((one) => objection(effect, one));
+    if (objections.every(Boolean)) yield `${operationId} had its effect though ${objections.at(-1)}`;
+    if (!within(effect.changed, effect.loaded)) yield `${operationId} overwrote a revision that it had not seen`;
+
+    const granted = events.find(({ type, grantId }) => type === "standing.granted" && grantId === cover.grantId);
+    const withdrawn = ({ grantId, beganAt, ended }) =>
+      grantId === cover.grantId && beganAt > granted?.at && ended < asked.began;
+    if (withdrawals.some(withdrawn)) yield `${operationId} ran under a standing grant that had been withdrawn`;
+  }
+}

@@ -1,0 +1,37 @@
+// The judge imports nothing of goppi's. It goes by what callers sent and were told, what people saw and pressed, and
+// what the witness saw change. It takes the log's word for a thing only where it says so.
+
+import { answersAreTrue } from "./answers.ts";
+import { budgetsHold, tenantsStayApart } from "./bounds.ts";
+import { coverOf, effectsAreCovered, effectsHappenOnce } from "./effects.ts";
+import { effectsAreLogged, everythingSettles } from "./log.ts";
+
+/** An error that no injected fault explains: goppi's own, or a gap in the simulated platform. */
+function* nothingBreaks({ errors }) {
+  for (const text of errors) if (/(Type|Reference|Range|Syntax|Setup)Error|no such/.test(text)) yield text;
+}
+
+const CHECKS = {
+  once: effectsHappenOnce,
+  covered: effectsAreCovered,
+  answers: answersAreTrue,
+  logged: effectsAreLogged,
+  budgets: budgetsHold,
+  tenants: tenantsStayApart,
+  settled: everythingSettles,
+  errors: nothingBreaks,
+};
+
+/** Returns each violation as `{ check, text }`. */
+export function judge(history, count) {
+  const events = history.log.map(({ body }) => JSON.parse(body));
+  const known = { ...history, events };
+  // Each call has an origin of its own, and goppi hands that to the tool, even by way of a grant or the Queue.
+  for (const effect of history.effects) {
+    effect.call = history.calls.find(({ origin }) => origin === effect.origin);
+    effect.cover = coverOf(effect, known);
+    count(`cover/${effect.cover.by}`);
+  }
+  for (const _ of history.unsettled) count("cover/(left unknown)");
+  return Object.entries(CHECKS).flatMap(([check, find]) => [...find(known)].map((text) => ({ check, text })));
+}

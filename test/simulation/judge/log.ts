@@ -1,0 +1,62 @@
+import { hash } from "node:crypto";
+import { TOOLS } from "../cast.ts";
+import { eventsOf, repeats } from "./facts.ts";
+
+function* chainHolds(log) {
+  for (const [tenantId, rows] of Map.groupBy(log, (row) => row.tenant_id)) {
+    const broken = rows.find(
+      (row, position) =>
+        row.sequence !== position + 1 || row.hash !== hash("sha256", (rows[position - 1]?.hash ?? "") + row.body),
+    );
+    if (broken) yield `the chain of ${tenantId} breaks at ${broken.sequence}`;
+  }
+}
+
+export function* effectsAreLogged({ effects, events, log, unsettled, calls, accepted }) {
+  yield* chainHolds(log);
+  for (const id of repeats(events, (event) => event.id)) yield `the event ${id} is in the log twice`;
+  const successes = events.filter(({ type, outcome }) => type === "operation.ended" && outcome === "OK");
+  for (const id of repeats(successes, (event) => event.operationId)) yield `the log has ${id} succeed twice`;
+  for (const { operationId } of successes) {
+    if (!effects.some((effect) => effect.operationId === operationId))
+      yield `the log has ${operationId} succeed, and it had no effect`;
+  }
+
+  for (const effect of effects) {
+    const { operationId, cover } = effect;
+    const started = eventsOf(effect, events, "operation.started").filter(({ at }) => at <= effect.at);
+    if (started.length === 0) yield `${operationId} had an effect with no intent logged before it`;
+    const unknown = TOOLS[effect.tool].outside && unsettled.includes(operationId);
+    if (!unknown && !successes.some((event) => event.operationId === operationId))
+      yield `${operationId} had an effect, and the log has no success`;
+    const grantId = started.findLast((event) => event.grantId && !event.standing)?.grantId;
+    for (const type of grantId ? ["approval.requested", "approval.decided", "approval.used"] : []) {
+      if (!events.some((event) => event.grantId === grantId && event.type === type))
+        yield `${operationId} ran under ${grantId}, which has no ${type}`;
+    }
+    if (cover.grantId && !events.some((event) => event.grantId === cover.grantId && event.type === "standing.granted"))
+      yield `${operationId} ran under a standing grant that is not in the log`;
+  }
+
+  // A Queue that drops a message loses a read's event, so a read is held only to having handed it over.
+  for (const { number, tool, answer, traceparent, ended } of calls) {
+    const has = ({ body, step }) => step < ended && body.events.some((event) => event.traceparent === traceparent);
+    if (TOOLS[tool]?.reads && answer?.code === "OK" && !accepted.some(has))
+      yield `call ${number} read before the Queue had its event`;
+  }
+}
+
+export function* everythingSettles({ events, unsettled, kept, calls }) {
+  const steps = events.filter(({ type }) => type.startsWith("operation."));
+  const unknown = [];
+  for (const [operationId, own] of Map.groupBy(steps, (event) => event.operationId)) {
+    const last = Math.max(...own.map(({ attempt }) => attempt));
+    const ends = own.filter(({ type, attempt }) => type === "operation.ended" && attempt === last);
+    if (ends.length === 0) yield `${operationId} never ended`;
+    else if (ends.every(({ outcome }) => outcome === "OUTCOME_UNKNOWN")) unknown.push(operationId);
+  }
+  for (const id of unknown) if (!unsettled.includes(id)) yield `${id} is unknown, and the console does not list it`;
+  for (const id of unsettled) if (!unknown.includes(id)) yield `${id} has settled, and is still listed as unknown`;
+  for (const { number, ended } of calls) if (ended === undefined) yield `call ${number} hangs`;
+  for (const { name } of kept) yield `${name} still holds storage`;
+}

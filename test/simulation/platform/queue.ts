@@ -1,0 +1,54 @@
+import { SECOND } from "../time.ts";
+import { copy } from "./network.ts";
+
+/** A Queue that duplicates, reorders and drops. `consume(batch)` resolves to whether the consumer saw it through. */
+export class Queue {
+  /** Each message that it has accepted, with the step at which it did. */
+  accepted = [];
+  #ready = [];
+  #kernel;
+  #network;
+  #settings;
+
+  constructor(kernel, network, settings) {
+    this.#kernel = kernel;
+    this.#network = network;
+    this.#settings = settings;
+  }
+
+  send(message) {
+    const body = copy(message);
+    const network = this.#network;
+    return network.trip(`${this.#settings.name} send`, () => {
+      this.accepted.push({ body, step: this.#kernel.step });
+      if (network.strikes("message dropped", 2)) return this.#kernel.say(() => "  !! message dropped");
+      this.#offer(body, 1, network.strikes("message delayed", 3) ? network.stall() : 0);
+      if (network.strikes("message duplicated", 3))
+        this.#offer(body, 1, this.#kernel.random.pick([0, network.stall()]));
+    });
+  }
+
+  #offer(body, attempts, delay) {
+    const kernel = this.#kernel;
+    if (attempts > this.#settings.retries + 1) return kernel.count("fault/message dead-lettered");
+    kernel.after(delay, undefined, () => {
+      this.#ready.splice(kernel.random.between(0, this.#ready.length), 0, { body, attempts });
+      if (this.#ready.length > 1) return;
+      kernel.after(kernel.random.between(0, this.#settings.gatherMs), undefined, () => this.#deliver());
+    });
+  }
+
+  async #deliver() {
+    const unsettled = new Set(this.#ready.splice(0));
+    const settle = (message, delay) => {
+      if (unsettled.delete(message) && delay !== undefined) this.#offer(message.body, message.attempts + 1, delay);
+    };
+    const messages = [...unsettled].map((message) => ({
+      ...message,
+      ack: () => settle(message),
+      retry: ({ delaySeconds = 0 } = {}) => settle(message, delaySeconds * SECOND),
+    }));
+    if (await this.#settings.consume({ queue: this.#settings.name, messages })) return;
+    for (const message of unsettled) settle(message, SECOND);
+  }
+}

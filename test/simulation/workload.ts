@@ -1,0 +1,192 @@
+import { MEMBERS, RULE_EFFECTS, RULED, TOOLS } from "./cast.ts";
+import { MINUTE, SECOND } from "./time.ts";
+
+/** How long someone waits before their next move. Most moves race with the last, and some outwait a lifetime. */
+const PAUSES = [0, 20, 20, 300, 300, 300, 2 * SECOND, 2 * SECOND, 15 * SECOND, 90 * SECOND, 7 * MINUTE, 17 * MINUTE];
+const MOVES = 22;
+
+/**
+ * What agents, people and owners do in one schedule. Each schedule keeps to a few tools and requests, so that they
+ * collide, and each answer prompts the next moves.
+ */
+export class Workload {
+  calls = [];
+  /** Each time that a person pressed Approve, with the page that they saw. */
+  approvals = [];
+  withdrawals = [];
+  #movesLeft = MOVES;
+  #world;
+  #kernel;
+  #random;
+  #member;
+  #tools;
+  #keys;
+
+  constructor(world) {
+    const { random } = world.kernel;
+    this.#world = world;
+    this.#kernel = world.kernel;
+    this.#random = random;
+    this.#member = random.pick(MEMBERS);
+    const names = [...Object.keys(TOOLS), ...RULED];
+    this.#tools = Array.from({ length: random.pick([1, 1, 2, 3]) }, () => random.pick(names));
+    this.#keys = random.pick([[undefined], ["k1"], [undefined, "k1", "k2"], ["k1", "k2", "k3", "k4", "k5", "k6"]]);
+  }
+
+  start() {
+    const random = this.#random;
+    if (this.#tools.some((tool) => RULED.includes(tool)) && random.chance(0.5)) this.#setRule(this.#member.tenantId);
+    const burst = random.chance(0.3);
+    const values = burst ? 9 : 2;
+    for (let left = burst ? 7 : random.between(2, 4); left > 0; left--) {
+      const { tenantId, userId } = random.chance(0.85) ? this.#member : random.pick(MEMBERS);
+      const tool = random.pick(this.#tools);
+      const args = { value: `v${random.between(1, values)}` };
+      if (tool.startsWith("doc_") && !TOOLS[tool].batch) {
+        args.id = random.pick(
+          TOOLS[tool].reads ? ["a", "secret", "south-only"] : ["a", "a", "a", "b", "c", "south-only"],
+        );
+      }
+      const request = { who: this.#callerFor({ tenantId, userId }), tool, args, key: random.pick(this.#keys) };
+      this.#later(() => this.#call(request), burst ? random.between(0, 2 * SECOND) : undefined);
+    }
+  }
+
+  stop() {
+    this.#movesLeft = 0;
+  }
+
+  #later(move, pause = this.#random.between(0, this.#random.pick(PAUSES))) {
+    this.#kernel.after(pause, undefined, () => this.#movesLeft-- > 0 && move());
+  }
+
+  #maybe(probability, move, pause) {
+    if (this.#random.chance(probability)) this.#later(move, pause);
+  }
+
+  /** One of the user's agents, or now and then the person. */
+  #callerFor({ tenantId, userId }) {
+    const { agents } = MEMBERS.find((member) => member.tenantId === tenantId && member.userId === userId);
+    return this.#random.chance(0.06) ? { tenantId, userId } : this.#random.pick([agents[0], ...agents]);
+  }
+
+  async #call({ who, tool, args, key }) {
+    const kernel = this.#kernel;
+    const number = this.calls.length + 1;
+    const origin = `https://call-${number}.test`;
+    const traceparent = `00-${String(number).padStart(32, "0")}-${"1".repeat(16)}-01`;
+    const sent = { who, tool, args, key: TOOLS[tool] && !TOOLS[tool].reads ? key : undefined };
+    const call = { ...sent, number, origin, traceparent, began: kernel.step, beganAt: kernel.now };
+    this.calls.push(call);
+    const caller = who.connection?.id ?? `${who.userId}@${who.tenantId} in person`;
+    kernel.say(() => `CALL ${number} by ${caller}: ${tool} ${JSON.stringify(args)} ${call.key ?? ""}`);
+    this.#maybe(0.2, () => this.#call(sent), this.#random.between(0, 100));
+    this.#maybe(0.12, () => this.#disturb(call), this.#random.between(0, this.#random.pick([20, 200, 1500])));
+
+    const { value: answer } = await this.#world.request((goppi) => goppi.call(call));
+    Object.assign(call, { answer, ended: kernel.step });
+    kernel.count(`answer/${answer ? answer.code + (answer.replayed ? " (replay)" : "") : "(none)"}`);
+    kernel.say(
+      () =>
+        `ANSWER ${number}: ${answer ? JSON.stringify({ ...answer, message: undefined, notice: undefined }) : "none"}`,
+    );
+    this.#react(sent, answer ?? { code: "UNAVAILABLE" });
+  }
+
+  #react(call, { code, operationId, approvalUrl }) {
+    const random = this.#random;
+    const { who, tool, key } = call;
+    const open = ["UNAVAILABLE", "IN_PROGRESS", "OUTCOME_UNKNOWN", "APPROVAL_REQUIRED"].includes(code);
+    this.#maybe(open ? 0.45 : 0.15, () => this.#call(call));
+    this.#maybe(0.2, () => this.#call({ ...call, who: this.#callerFor(who), key: random.pick(this.#keys) }));
+    if (approvalUrl) {
+      this.#maybe(0.85, () => this.#decide(call, approvalUrl.split("/").at(-1)));
+      this.#maybe(0.25, () => this.#disturb(call));
+    }
+    if (!operationId) return;
+    const about = (builtin, args = { operationId }, asker = who) => this.#call({ who: asker, tool: builtin, args });
+    const query = key && random.chance(0.3) ? { idempotencyKey: key } : { operationId };
+    this.#maybe(open ? 0.3 : 0.08, () => about("operation_get", { ...query, waitSeconds: random.pick([0, 25]) }));
+    this.#maybe(open ? 0.12 : 0.02, () => about("operation_cancel"));
+    if (code === "OK" && TOOLS[tool]?.undo) this.#maybe(0.4, () => about("operation_undo"));
+    this.#maybe(0.04, () => {
+      const builtin = random.pick(["operation_get", "operation_cancel", "operation_undo"]);
+      about(builtin, { operationId }, random.pick(MEMBERS).agents[0]);
+    });
+  }
+
+  async #decide(call, grantId) {
+    const [kernel, random, world] = [this.#kernel, this.#random, this.#world];
+    const { value: page } = await world.request((goppi) => goppi.page(grantId));
+    if (!page) return;
+    const userId = random.chance(0.05) ? random.pick(MEMBERS).userId : call.who.userId;
+    const signedInAgo = random.chance(0.15) ? 20 * MINUTE : 0;
+    const press = { userId, page, authTime: kernel.now - signedInAgo, fresh: signedInAgo === 0, step: kernel.step };
+    this.#maybe(0.1, () => this.#decide(call, grantId));
+    if (random.chance(0.12)) {
+      kernel.count("move/reject");
+      kernel.say(() => `REJECT ${grantId} by ${userId}`);
+      return world.request((goppi) => goppi.reject(press));
+    }
+    if (page.batch && random.chance(0.4)) press.unticked = [random.between(0, 2)];
+    if (page.offer && random.chance(0.7)) {
+      press.standing = { actions: random.between(1, 2), cost: random.between(1, 3) };
+      for (const value of ["s1", "s2", "s3"]) {
+        const more = { ...call, who: this.#callerFor(call.who), args: { ...call.args, value }, key: undefined };
+        if (TOOLS[call.tool]) this.#later(() => this.#call(more), random.between(SECOND, 3 * SECOND));
+      }
+      this.#maybe(0.3, () => this.#withdraw(call.who, grantId));
+    }
+    this.approvals.push(press);
+    kernel.count("move/approve");
+    kernel.say(() => `APPROVE ${grantId} by ${userId}: ${JSON.stringify({ ...press, page: page.preview.facts })}`);
+    this.#maybe(0.2, () => this.#disturb(call), random.between(0, random.pick([30, 300, 3000])));
+    this.#maybe(0.25, () => this.#call(call), random.between(0, 300));
+    await world.request((goppi) => goppi.approve(press));
+  }
+
+  async #withdraw(who, grantId) {
+    this.#kernel.count("move/withdraw");
+    this.#kernel.say(() => `WITHDRAW ${grantId}`);
+    const beganAt = this.#kernel.now;
+    const done = await this.#world.request((goppi) => goppi.withdraw(who, grantId));
+    if ("value" in done) this.withdrawals.push({ grantId, beganAt, ended: this.#kernel.step });
+  }
+
+  #setRule(tenantId) {
+    const effect = this.#random.pick([...RULE_EFFECTS, "REQUIRE_PREVIEW", undefined]);
+    const rules = effect ? [{ id: "rule", tools: RULED, when: "subject.actor == 'agent'", effect }] : [];
+    this.#world.request((goppi) => goppi.controls(tenantId).setRules(rules));
+  }
+
+  /** Changes something that the call relies on. */
+  #disturb({ who: { tenantId, userId, connection }, args }) {
+    const [random, world] = [this.#random, this.#world];
+    const setRole = (role) =>
+      world.change("update members set role = ? where tenant_id = ? and user_id = ?", role, tenantId, userId);
+    const moves = {
+      edit: () =>
+        world.change(
+          "update docs set revision = revision + 1 where tenant_id = ? and id = ?",
+          tenantId,
+          args.id ?? "a",
+        ),
+      demote: () => {
+        setRole("viewer");
+        this.#maybe(0.8, () => setRole("editor"));
+      },
+      revoke: () => connection && world.request((goppi) => goppi.revoke(connection.id)),
+      stop: () => {
+        const stop =
+          connection && random.chance(0.5) ? { scope: "connection", subject: connection.id } : { scope: "all" };
+        world.request((goppi) => goppi.controls(tenantId).stop(stop));
+        this.#maybe(0.8, () => world.request((goppi) => goppi.controls(tenantId).lift(stop)));
+      },
+      rules: () => this.#setRule(tenantId),
+    };
+    const move = random.pick(["edit", "edit", "edit", ...Object.keys(moves)]);
+    this.#kernel.count(`move/${move}`);
+    this.#kernel.say(() => `DISTURB ${userId}@${tenantId}: ${move}`);
+    moves[move]();
+  }
+}
