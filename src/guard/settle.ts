@@ -22,6 +22,11 @@ export async function closeGrants(guard: Guard, owner: Owner, operation: Operati
   ]);
 }
 
+export function listAsUnknown(guard: Guard, { id, tool, run, changedAt }: Running | Unknown): Promise<void> {
+  const { tenantId, id: userId } = run.user;
+  return addUnsettled(guard.env.GOPPI_DB, { tenantId, userId, operationId: id, tool, since: changedAt });
+}
+
 /** Records how an attempt ended, then tidies up. What is not tidied expires, and can start nothing meanwhile. */
 export async function settle(
   guard: Guard,
@@ -29,12 +34,10 @@ export async function settle(
   operation: Running | Unknown,
   ending: Ending,
 ): Promise<void> {
-  const { id: operationId, attempt, tool, run } = operation;
+  const { id: operationId, attempt, run } = operation;
   const { user } = run;
   const db = guard.env.GOPPI_DB;
-  if (ending.as === "unknown") {
-    await addUnsettled(db, { tenantId: user.tenantId, userId: user.id, operationId, tool, since: operation.changedAt });
-  }
+  if (ending.as === "unknown") await listAsUnknown(guard, operation);
   const reply = await key.send({ do: "end", operationId, attempt, ending });
   const ended = reply ? reply.current : (await key.look(operationId)).operation;
   if (!ended || ended.attempt !== attempt) return;

@@ -6,6 +6,7 @@ import type { Guard } from "../guard/guard.ts";
 import { slotById } from "../guard/look-up.ts";
 import { recover } from "../guard/recover.ts";
 import { runQueued, start } from "../guard/resume.ts";
+import { listAsUnknown } from "../guard/settle.ts";
 import type { OperationJob } from "../operation/machine.ts";
 import { logFault } from "../tool/fault.ts";
 
@@ -32,7 +33,10 @@ async function runJob(guard: Guard, ctx: ExecutionContext, work: ResumeJob | Ope
   const slot = await slotById(guard, { id: work.userId, tenantId: work.tenantId }, work.operationId);
   const operation = slot?.view.operation;
   if (!slot || !operation || !("nudgeAt" in operation)) return;
-  await (operation.status === "queued" ? runQueued(guard, ctx, slot, operation) : recover(guard, slot.key, operation));
+  if (operation.status === "queued") return runQueued(guard, ctx, slot, operation);
+  const learned = await recover(guard, slot.key, operation);
+  // The removal of an earlier attempt's row may have arrived late, and taken this one's.
+  if (!learned && operation.status === "unknown") await listAsUnknown(guard, operation);
 }
 
 /** Consumes both of goppi's queues. A message that can't be read is retried into the dead-letter queue. */

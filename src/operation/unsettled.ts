@@ -1,8 +1,13 @@
-import { and, eq } from "drizzle-orm";
+import { and, eq, sql } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
 import { unsettled } from "./schema.ts";
 
 export type Unsettled = typeof unsettled.$inferSelect;
+
+/** Of every tenant. It is random, so that rows which stay for long can't hide the rest. */
+export function sampleOfUnsettled(db: D1Database, limit: number): Promise<Unsettled[]> {
+  return drizzle(db).select().from(unsettled).orderBy(sql`random()`).limit(limit);
+}
 
 export async function addUnsettled(db: D1Database, row: Unsettled): Promise<void> {
   await drizzle(db).insert(unsettled).values(row).onConflictDoNothing();

@@ -28,17 +28,18 @@ export function reserve(
   const held = under !== "approval" && heldRejection(usage, requestHash);
   if (held) return { reply: held };
   const byCounter = Map.groupBy(usage.spent, ({ counter }) => counter);
-  const counted = (counter: string): boolean =>
-    byCounter.get(counter)?.some((spend) => spend.operationId === operationId && spend.requestHash === requestHash) ??
-    false;
+  const counted = (counter: string): Spend | undefined =>
+    byCounter.get(counter)?.find((spend) => spend.operationId === operationId && spend.requestHash === requestHash);
   const fits = (counter: string, maxCalls: number, maxCost = Number.POSITIVE_INFINITY): boolean => {
-    const spent = byCounter.get(counter) ?? [];
-    const total = spent.reduce((sum, spend) => sum + spend.cost, cost);
-    return counted(counter) || (spent.length < maxCalls && (cost === 0 || total <= maxCost + SLACK));
+    const own = counted(counter);
+    if (own && !own.over) return true;
+    const others = byCounter.get(counter)?.filter((spend) => spend !== own) ?? [];
+    const total = others.reduce((sum, spend) => sum + spend.cost, cost);
+    return others.length < maxCalls && (cost === 0 || total <= maxCost + SLACK);
   };
   const added: Spend[] = [];
-  const count = (counter: string, until: number): void => {
-    if (!counted(counter)) added.push({ operationId, requestHash, counter, cost, until });
+  const count = (counter: string, until: number, over?: true): void => {
+    if (!counted(counter)) added.push({ operationId, requestHash, counter, cost, until, over });
   };
 
   for (const { counter, calls, minutes, message } of quotas) {
@@ -55,8 +56,9 @@ export function reserve(
     count(counter, now + minutes * MINUTE);
   }
   if (allowance) {
-    if (withinAllowance && !fits(ALLOWANCE, allowance.writes, allowance.cost)) return { reply: { why: "ALLOWANCE" } };
-    count(ALLOWANCE, now + allowance.minutes * MINUTE);
+    const over = !fits(ALLOWANCE, allowance.writes, allowance.cost);
+    if (withinAllowance && over) return { reply: { why: "ALLOWANCE" } };
+    count(ALLOWANCE, now + allowance.minutes * MINUTE, over || undefined);
   }
   let standingGrantId: string | undefined;
   if (typeof under === "object") {

@@ -8,6 +8,8 @@ export interface Spend {
   counter: string;
   cost: number;
   until: number;
+  /** It did not fit, and was counted because a grant covered it. Without that grant it has no claim to run. */
+  over?: true;
 }
 
 export interface OpenRequest {

@@ -9,6 +9,7 @@ import { UNAUTHENTICATED } from "../guard/failures.ts";
 import { Guard } from "../guard/guard.ts";
 import { runCall } from "../guard/pipeline.ts";
 import { readSettings } from "../guard/settings.ts";
+import { sweepUnsettled } from "../guard/sweep.ts";
 import { consume } from "../jobs/consume.ts";
 import { type Endpoint, mcpEndpoint } from "../mcp/endpoint.ts";
 import { DEPLOYMENT } from "../tenant/controls.ts";
@@ -104,7 +105,9 @@ export function createGoppi(given: GoppiOptions): Goppi {
           }
         },
         queue: (batch, env, ctx) => consume(guardFor(env), ctx, batch),
-        scheduled: (_controller, env) => pruneAttempts(env.GOPPI_DB, Date.now()),
+        async scheduled(_controller, env) {
+          await Promise.all([pruneAttempts(env.GOPPI_DB, Date.now()), sweepUnsettled(guardFor(env))]);
+        },
       };
     },
 

@@ -1,9 +1,19 @@
-import { evictDurableObject } from "cloudflare:test";
+import { createExecutionContext, evictDurableObject } from "cloudflare:test";
 import { describe, expect, test } from "vitest";
 import { Refusal } from "../../src/index.ts";
 import { COMMIT, FENCE, operationCommand } from "../support/faults.ts";
 import { outsideTool, timeOutAfter, timeOutBefore } from "../support/outside.ts";
-import { approveWithoutStarting, changesNothing, gate, redefine, runRecovery, setUp } from "../support/steps.ts";
+import {
+  approveWithoutStarting,
+  changesNothing,
+  editBehindTheGuard,
+  gate,
+  redefine,
+  runRecovery,
+  setUp,
+  withRules,
+} from "../support/steps.ts";
+import { live } from "../support/worker.ts";
 import { MINUTE } from "../support/world.ts";
 
 /** The log's consumer runs beside the calls, and its trips are not theirs. */
@@ -152,6 +162,15 @@ describe("on D1", () => {
     expect(await meeting()).toMatchObject({ group_id: world.id("leadership"), revision: 2 });
   });
 
+  test("a write past the allowance is asked about again when its target changes under the commit", async () => {
+    const { world, agent, meetingId, meeting, update } = await withRules([], { allowance: { writes: 0 } });
+    const asked = await update({ title: "A" });
+    world.faults.before(COMMIT, () => editBehindTheGuard(world, meetingId));
+    await agent.approve(asked);
+    expect(await update({ title: "A" })).toMatchObject({ code: "APPROVAL_REQUIRED", reason: "TARGET_CHANGED" });
+    expect((await meeting()).title).not.toBe("A");
+  });
+
   test("a deletion is tried again only when someone asks", async () => {
     const { world, agent, meeting, remove, follow } = await setUp();
     const asked = await remove();
@@ -202,6 +221,31 @@ describe("on another backend", () => {
     expect(await post()).toMatchObject({ code: "OK", replayed: true });
     expect(outside.attempts).toHaveLength(1);
     expect(outside.disposed.toSorted()).toEqual(outside.built.toSorted());
+  });
+
+  test("the hourly sweep unlists what has settled, and keeps what is unknown", async () => {
+    const { world, agent, outside, post, unsettled } = await setUpOutside(
+      { reconciles: true },
+      timeOutAfter,
+      timeOutBefore,
+    );
+    outside.visibleToReconcile = false;
+    await post();
+    const { operationId } = await agent.call("note_post", { text: "B" });
+    outside.visibleToReconcile = true;
+    world.faults.fail(({ detail }) => String(detail).startsWith('delete from "goppi_unsettled"'));
+    expect((await post()).code).toBe("OK");
+    expect(await unsettled()).toHaveLength(2);
+    await live.deployment.worker.scheduled({}, live.deployment.env, createExecutionContext());
+    expect(await unsettled()).toEqual([{ operation_id: operationId }]);
+  });
+
+  test("an unknown operation whose row was lost is listed again", async () => {
+    const { world, post, unsettled } = await setUpOutside({}, timeOutBefore);
+    const lost = await post();
+    await world.sql("delete from goppi_unsettled where tenant_id = ?", world.acme);
+    await runRecovery(world, lost);
+    expect(await unsettled()).toEqual([{ operation_id: lost.operationId }]);
   });
 
   test("a backend that deduplicates gets a second attempt with the same id", async () => {

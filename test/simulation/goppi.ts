@@ -6,6 +6,7 @@ import { approve, reject } from "../../src/guard/approve.ts";
 import { Controls } from "../../src/guard/controls.ts";
 import { Guard } from "../../src/guard/guard.ts";
 import { runCall } from "../../src/guard/pipeline.ts";
+import { sweepUnsettled } from "../../src/guard/sweep.ts";
 import { consume } from "../../src/jobs/consume.ts";
 import { OperationObject } from "../../src/operation/operation-object.ts";
 import { findConnection, revokeConnection } from "../../src/tenant/connections.ts";
@@ -92,6 +93,10 @@ class Goppi {
 
   controls(tenantId) {
     return new Controls(this.#guard, { userId: "owner", tenantId });
+  }
+
+  hourly() {
+    return sweepUnsettled(this.#guard);
   }
 
   consume(batch) {

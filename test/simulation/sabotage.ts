@@ -86,7 +86,7 @@ export const SABOTAGES = {
   },
   "unknown-listed": {
     check: "settled",
-    patches: [["src/guard/settle.ts", "await addUnsettled(", "void ("]],
+    patches: [["src/guard/settle.ts", "return addUnsettled(", "return void ("]],
   },
   "storage-freed": {
     check: "settled",

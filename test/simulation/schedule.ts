@@ -1,6 +1,6 @@
 import { judge } from "./judge/judge.ts";
 import { Kernel, running } from "./platform/kernel.ts";
-import { DAY, HOUR, MINUTE, START } from "./time.ts";
+import { DAY, MINUTE, START } from "./time.ts";
 import { Workload } from "./workload.ts";
 import { World } from "./world.ts";
 
@@ -29,6 +29,8 @@ export async function playSchedule(seed, database, counts, narrate) {
   workload.stop();
   world.network.calm();
   kernel.say(() => "FAULTS END");
+  await kernel.runUntil(SETTLED - MINUTE);
+  world.request((goppi) => goppi.hourly());
   await kernel.runUntil(SETTLED);
   const log = database.rows("select * from goppi_events order by tenant_id, sequence");
   const unsettled = database.rows("select operation_id from goppi_unsettled").map((row) => row.operation_id);

@@ -30,7 +30,7 @@ export class Workload {
     this.#member = random.pick(MEMBERS);
     const names = [...Object.keys(TOOLS), ...RULED];
     this.#tools = Array.from({ length: random.pick([1, 1, 2, 3]) }, () => random.pick(names));
-    this.#keys = random.pick([[undefined], ["k1"], [undefined, "k1", "k2"], ["k1", "k2", "k3", "k4", "k5", "k6"]]);
+    this.#keys = random.pick([[undefined], ["k1"], [undefined, "k1", "k2"], ["k1", "k2", "k3"]]);
   }
 
   start() {
@@ -47,7 +47,7 @@ export class Workload {
           TOOLS[tool].reads ? ["a", "secret", "south-only"] : ["a", "a", "a", "b", "c", "south-only"],
         );
       }
-      const request = { who: this.#callerFor({ tenantId, userId }), tool, args, key: random.pick(this.#keys) };
+      const request = { who: this.#callerFor({ tenantId, userId }), tool, args, key: this.#keyFor(args) };
       this.#later(() => this.#call(request), burst ? random.between(0, 2 * SECOND) : undefined);
     }
   }
@@ -62,6 +62,12 @@ export class Workload {
 
   #maybe(probability, move, pause) {
     if (this.#random.chance(probability)) this.#later(move, pause);
+  }
+
+  /** Most keys are kept for one set of arguments, and some are used for any. */
+  #keyFor({ id = "", value = "" }) {
+    const key = this.#random.pick(this.#keys);
+    return key && this.#random.chance(0.8) ? `${key}-${id}${value}` : key;
   }
 
   /** One of the user's agents, or now and then the person. */
@@ -98,7 +104,7 @@ export class Workload {
     const { who, tool, key } = call;
     const open = ["UNAVAILABLE", "IN_PROGRESS", "OUTCOME_UNKNOWN", "APPROVAL_REQUIRED"].includes(code);
     this.#maybe(open ? 0.45 : 0.15, () => this.#call(call));
-    this.#maybe(0.2, () => this.#call({ ...call, who: this.#callerFor(who), key: random.pick(this.#keys) }));
+    this.#maybe(0.2, () => this.#call({ ...call, who: this.#callerFor(who), key: this.#keyFor(call.args) }));
     if (approvalUrl) {
       this.#maybe(0.85, () => this.#decide(call, approvalUrl.split("/").at(-1)));
       this.#maybe(0.25, () => this.#disturb(call));

@@ -24,10 +24,11 @@ function* done(call, effect, { calls, approvals }) {
     yield "shares its key with a call that was told of another effect";
 }
 
-function* nothingRan(call, effect, { effects }) {
+function* nothingRan(call, effect, { effects, approvals }) {
   const { code } = call.answer;
   // A request that the call opened can still be approved. That is the person's doing, and comes through their page.
-  const own = effects.find((one) => one.call === call && one.cover.press?.page.origin !== call.origin);
+  const opened = approvals.some(({ page }) => page.origin === call.origin);
+  const own = effects.find((one) => one.call === call && !(opened && one.cover.by === "approval"));
   if (own) yield `said that nothing ran, and it caused ${own.operationId}`;
   if (!effect) return;
   if (effect.step < call.began) yield "said that nothing ran, of an operation that had run";

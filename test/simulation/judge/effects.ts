@@ -54,31 +54,48 @@ export function coverOf(effect, { approvals, events }) {
   const presses = approvals.filter(
     ({ userId, page, step }) => userId === who.userId && page.tenantId === who.tenantId && step < effect.step,
   );
-  const press = presses.find((one) => approves(one, effect, events));
+  // The log says which grant was used, and the person must have given that one, for this.
+  const started = eventsOf(effect, events, "operation.started").filter(({ at }) => at <= effect.at);
+  const { grantId: claimed, standing: isStanding } = started.toSorted((a, b) => a.attempt - b.attempt).at(-1) ?? {};
+  const press = !isStanding && presses.find((one) => one.page.grantId === claimed && approves(one, effect, events));
   if (press) return { by: "approval", press };
-  // The log says which standing grant was used, and the person must have given that one, for this.
-  const claimed = eventsOf(effect, events, "operation.started").findLast(({ standing }) => standing)?.grantId;
   const given = presses.filter(
     ({ page, standing }) =>
+      isStanding &&
       standing &&
       page.grantId === claimed &&
       page.tool === effect.call.tool &&
       page.connection.clientId === who.connection.clientId,
   );
-  return given.length > 0 ? { by: "standing grant", grantId: claimed, given } : { by: "policy" };
+  if (given.length > 0) return { by: "standing grant", grantId: claimed, given };
+  return { by: claimed ? "a grant that did not cover it" : "policy" };
+}
+
+function ruleFor({ who, tool }, { rules }) {
+  return RULED.includes(tool) ? rules.find((row) => row.tenant_id === who.tenantId)?.effect : undefined;
+}
+
+/** The rights that were in force at some time between two steps. */
+function during(rights, from, to) {
+  return rights.filter((one, position) => one.step <= to && (rights[position + 1]?.step ?? Infinity) >= from);
 }
 
 /** Why the effect may not happen under these rights, if it may not. */
-function objection({ who, tool, loaded, cover }, { editors, revoked, stops, rules }) {
+function objection(effect, rights) {
+  const { who, tool, loaded, cover } = effect;
+  const { editors, revoked, stops } = rights;
   const here = (rows) => rows.filter((row) => row.tenant_id === who.tenantId);
-  if (!here(editors).some((row) => row.user_id === who.userId)) return "its user was no editor";
+  // A batch leaves out what the user may not touch, and goes on even if that is everything.
+  const touches = !TOOLS[tool].batch || loaded.length > 0;
+  if (touches && !here(editors).some((row) => row.user_id === who.userId)) return "its user was no editor";
   if (!who.connection) return undefined;
   if (revoked.includes(who.connection.id)) return "its connection was revoked";
   if (here(stops).some(({ kind, subject }) => kind === "stop:all" || subject === who.connection.id))
     return "a stop was in force";
-  const rule = RULED.includes(tool) ? here(rules)[0]?.effect : undefined;
+  const rule = ruleFor(effect, rights);
   if (rule === "DENY") return "a rule denied it";
   if (cover.by === "approval") return undefined;
+  if (cover.by !== "policy" && cover.by !== "standing grant") return `it ran under ${cover.by}`;
   if (TOOLS[tool].asks || loaded.length > 1 || rule === "REQUIRE_CONFIRMATION") return "no approval covered it";
   return rule === "REQUIRE_PREVIEW" && cover.by === "policy" ? "no grant covered it" : undefined;
 }
@@ -90,9 +107,12 @@ export function* effectsAreCovered({ effects, rights, calls, withdrawals, events
     // In D1 the rights must hold at the commit. Elsewhere nothing can stop a write in flight, so they must have held
     // at some time since it was approved or, if it needed no approval, asked for.
     const since = TOOLS[effect.tool].outside ? (cover.press?.step ?? asked.began) : step;
-    const spans = rights.filter((one, next) => one.step <= step && (rights[next + 1]?.step ?? Infinity) >= since);
+    const spans = during(rights, since, step);
     const objections = spans.map((one) => objection(effect, one));
     if (objections.every(Boolean)) yield `${operationId} had its effect though ${objections.at(-1)}`;
+    const sameRule = (then) => spans.some((now) => ruleFor(effect, now) === ruleFor(effect, then));
+    if (cover.press && !during(rights, asked.began, cover.press.step).some(sameRule))
+      yield `${operationId} was approved under another policy`;
     if (!within(effect.changed, effect.loaded)) yield `${operationId} overwrote a revision that it had not seen`;
 
     const granted = events.find(({ type, grantId }) => type === "standing.granted" && grantId === cover.grantId);

@@ -57,6 +57,10 @@ export function* everythingSettles({ events, unsettled, kept, calls }) {
   }
   for (const id of unknown) if (!unsettled.includes(id)) yield `${id} is unknown, and the console does not list it`;
   for (const id of unsettled) if (!unknown.includes(id)) yield `${id} has settled, and is still listed as unknown`;
+  const requests = events.filter(({ type }) => type.startsWith("approval."));
+  for (const [grantId, own] of Map.groupBy(requests, (event) => event.grantId)) {
+    if (own.every(({ outcome }) => outcome === "PENDING" || outcome === "APPROVED")) yield `${grantId} is still open`;
+  }
   for (const { number, ended } of calls) if (ended === undefined) yield `call ${number} hangs`;
   for (const { name } of kept) yield `${name} still holds storage`;
 }

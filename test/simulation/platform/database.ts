@@ -6,6 +6,7 @@ export class Database {
   #statements = new Map();
 
   constructor(schema) {
+    this.#sqlite.function("random", () => Math.random());
     this.#sqlite.exec(`pragma temp_store = memory; ${schema}; begin`);
   }
 

@@ -1,0 +1,44 @@
+import { beforeAll, expect, test } from "vitest";
+import { bundle } from "../simulation/bundle.ts";
+import { TOOLS } from "../simulation/cast.ts";
+import { group } from "../simulation/coverage.ts";
+import { TRIP_FAULTS } from "../simulation/platform/network.ts";
+import { SABOTAGES, trySabotage } from "../simulation/sabotage.ts";
+import { simulate } from "../simulation/simulate.ts";
+
+let built;
+beforeAll(async () => {
+  built = await bundle();
+});
+
+test("2,000 schedules keep every invariant, and reach every tool, answer and fault", { timeout: 600_000 }, async () => {
+  const { played, failures, counts } = await simulate(built, { schedules: 2000 });
+  expect(failures, "Replay one with: npm run simulate -- --seed S").toEqual([]);
+  expect(played).toBe(2000);
+  const expected = {
+    effect: [...Object.keys(TOOLS).filter((name) => !TOOLS[name].reads), "operation_undo"],
+    cover: ["policy", "approval", "standing grant", "person", "(left unknown)"],
+    answer: ["OK", "OK (replay)", "APPROVAL_REJECTED", "CANCELLED", "LIMIT_EXCEEDED", "OUTCOME_UNKNOWN", "UNAVAILABLE"],
+    fault: [...TRIP_FAULTS, "eviction", "message dropped", "message duplicated", "alarm late", "alarm repeated"],
+  };
+  for (const [name, members] of Object.entries(expected)) {
+    for (const member of members) expect(group(counts, name).get(member), member).toBeGreaterThan(20);
+  }
+});
+
+test("a seed plays the same, alone or after others", async () => {
+  for (const seed of [30, 31, 32]) {
+    const alone = await simulate(built, { seed, narrate: true });
+    const last = await simulate(built, { seed: 1, schedules: seed, narrate: true });
+    expect(alone.lines.length).toBeGreaterThan(10);
+    expect(last.lines).toEqual(alone.lines);
+  }
+});
+
+test.each(Object.keys(SABOTAGES))("the judge notices when the safeguard %s is removed", async (name) => {
+  expect(await trySabotage(name, { schedules: 2000 })).toBeDefined();
+});
+
+test("a patch that no longer applies is an error", async () => {
+  await expect(bundle([["src/guard/pipeline.ts", "no such text", ""]])).rejects.toThrow("no longer applies");
+});
