@@ -1,4 +1,4 @@
-import { beforeAll, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { bundle } from "../simulation/bundle.ts";
 import { TOOLS } from "../simulation/cast.ts";
 import { group } from "../simulation/coverage.ts";
@@ -6,10 +6,7 @@ import { TRIP_FAULTS } from "../simulation/platform/network.ts";
 import { SABOTAGES, trySabotage } from "../simulation/sabotage.ts";
 import { simulate } from "../simulation/simulate.ts";
 
-let built;
-beforeAll(async () => {
-  built = await bundle();
-});
+const built = await bundle();
 
 test("2,000 schedules keep every invariant, and reach every tool, answer and fault", { timeout: 600_000 }, async () => {
   const { played, failures, counts } = await simulate(built, { schedules: 2000 });
@@ -35,10 +32,12 @@ test("a seed plays the same, alone or after others", async () => {
   }
 });
 
-test.each(Object.keys(SABOTAGES))("the judge notices when the safeguard %s is removed", async (name) => {
-  expect(await trySabotage(name, { schedules: 2000 })).toBeDefined();
+// `npm run simulate -- --sabotage` tries them all.
+test("the judge notices when a safeguard is removed", async () => {
+  expect(await trySabotage("revision-assertion", { schedules: 2000 })).toBeDefined();
 });
 
-test("a patch that no longer applies is an error", async () => {
+test("every sabotage still applies, and one that doesn't is an error", async () => {
+  await bundle(Object.values(SABOTAGES).flatMap(({ patches }) => patches));
   await expect(bundle([["src/guard/pipeline.ts", "no such text", ""]])).rejects.toThrow("no longer applies");
 });

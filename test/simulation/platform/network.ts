@@ -41,12 +41,14 @@ export class Network {
   #latency;
   /** Faults come in runs, since recovery is tested only by a fault that follows another. */
   #troubledUntil = 0;
+  /** Whether a kind of trip fails half the time in this schedule. That is what uses up retries. */
+  #weak = new Map();
 
   constructor(kernel) {
     const { random } = kernel;
     this.#kernel = kernel;
     this.#faults = random.chance(0.5) ? TRIP_FAULTS : [random.pick(TRIP_FAULTS), random.pick(TRIP_FAULTS)];
-    this.#rate = random.pick([0, 0.01, 0.02, 0.04, 0.08]);
+    this.#rate = random.pick([0, 0.005, 0.01, 0.02, 0.04, 0.06]);
     this.#latency = random.pick([3, 30, 200]);
   }
 
@@ -68,7 +70,9 @@ export class Network {
 
   #faultFor(label) {
     const { random, now } = this.#kernel;
-    if (!random.chance(this.#rate * (now < this.#troubledUntil ? 3 : 1))) return "";
+    if (this.#rate === 0) return "";
+    if (!this.#weak.has(label)) this.#weak.set(label, random.chance(0.05));
+    if (!random.chance(this.#weak.get(label) ? 0.5 : this.#rate * (now < this.#troubledUntil ? 3 : 1))) return "";
     if (now >= this.#troubledUntil) this.#troubledUntil = now + 2 * this.#latency;
     const fault = random.pick(this.#faults);
     this.#kernel.count(`fault/${fault}`);
