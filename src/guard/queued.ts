@@ -2,6 +2,7 @@ import type { Lapse } from "../approval/grant.ts";
 import { jobFor } from "../operation/machine.ts";
 import type { Ticket } from "../operation/operation.ts";
 import { needsGrant } from "../policy/verdict.ts";
+import { randomId } from "../tool/digest.ts";
 import { logFault } from "../tool/fault.ts";
 import { SECOND } from "../tool/limits.ts";
 import { Halt, type Success } from "../tool/outcome.ts";
@@ -80,10 +81,21 @@ export async function enqueue(
   const user = { id: caller.user.id, tenantId: caller.user.tenantId };
   const { effect, policyVersion } = decision;
   const cover = { effect, risk: decision.attributes.action.risk, policyVersion, approval, standing };
-  const ticket: Ticket = { user, connection: caller.connection, delegation, authTime, origin, ...cover, facts };
+  const ticket: Ticket = {
+    id: randomId(),
+    user,
+    connection: caller.connection,
+    delegation,
+    authTime,
+    origin,
+    ...cover,
+    facts,
+  };
   try {
-    const queued = (await slot.key.send({ do: "enqueue", version: slot.view.version, intent, ticket }))?.current;
-    if (!queued) {
+    const reply = await slot.key.send({ do: "enqueue", version: slot.view.version, intent, ticket });
+    // A command that is sent again because its reply was lost is refused, though the work has been accepted.
+    const queued = reply ? reply.current : (await slot.key.look(intent.id)).operation;
+    if (queued?.ticket?.id !== ticket.id) {
       call.joined = intent.id;
       return AGAIN;
     }

@@ -37,6 +37,8 @@ export interface Run {
 
 /** What lets queued work start after its caller, and its grant, are gone. */
 export interface Ticket {
+  /** Tells a caller's own ticket from a rival's. */
+  id: string;
   user: Pick<User, "id" | "tenantId">;
   connection?: Connection;
   delegation?: Delegation;

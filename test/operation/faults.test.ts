@@ -171,6 +171,16 @@ describe("on D1", () => {
     expect((await meeting()).title).not.toBe("A");
   });
 
+  test("queued work whose acceptance was not heard of is never said not to have run", async () => {
+    const { world, summarise } = await setUp();
+    world.faults.around(operationCommand("enqueue"), async (proceed) => {
+      await proceed();
+      world.faults.fail(({ detail }) => String(detail).includes("goppi_connections"));
+      throw Object.assign(new Error("Network connection lost."), { retryable: true });
+    });
+    expect(["OK", "IN_PROGRESS"]).toContain((await summarise()).code);
+  });
+
   test("a deletion is tried again only when someone asks", async () => {
     const { world, agent, meeting, remove, follow } = await setUp();
     const asked = await remove();

@@ -11,6 +11,8 @@ export function* effectsHappenOnce({ effects, calls }) {
     yield `the key ${key} had two effects`;
   for (const id of repeats(effects, ({ undo, call }) => (undo ? call.args.operationId : undefined)))
     yield `${id} was undone twice`;
+  for (const number of repeats(effects, ({ call, cover }) => (cover.press ? undefined : call.number)))
+    yield `call ${number} had two effects`;
   for (const [position, effect] of effects.entries()) {
     const keyless = calls.every((call) => call.key === undefined || !sameRequest(call, effect.call));
     const earlier = effects.slice(0, position).findLast(({ call }) => sameRequest(call, effect.call));
