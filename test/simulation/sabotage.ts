@@ -23,13 +23,9 @@ export const SABOTAGES = {
       ["src/guard/ask.ts", "used.request.operationId !== asking.intent.id", "false"],
     ],
   },
-  // The guard compares the fingerprint, and so does the grant when it is consumed.
   "fingerprint-recheck": {
     check: "covered",
-    patches: [
-      ["src/approval/grant.ts", "request.fingerprint !== call.fingerprint", "false"],
-      ["src/approval/machine.ts", " && command.fingerprint === request.fingerprint", ""],
-    ],
+    patches: [["src/approval/grant.ts", "request.fingerprint !== call.fingerprint", "false"]],
   },
   "queued-recheck": {
     check: "covered",
@@ -51,7 +47,7 @@ export const SABOTAGES = {
     check: "logged",
     patches: [["src/audit/machine-object.ts", "await unlogged(this.env.GOPPI_DB, asked)", "[]"]],
   },
-  // The consumer leaves out what the log holds, and the table refuses an id that it has.
+  // Without the consumer's filter, the table still refuses an id that it has.
   "log-dedup": {
     check: "logged",
     patches: [
