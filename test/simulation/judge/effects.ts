@@ -74,7 +74,7 @@ export function coverOf(effect, { approvals, events }) {
 }
 
 function ruleFor({ who, tool }, { rules }) {
-  return RULED.includes(tool) ? rules.find((row) => row.tenant_id === who.tenantId)?.effect : undefined;
+  return (RULED.includes(tool) && rules.find((row) => row.tenant_id === who.tenantId)?.effect) || undefined;
 }
 
 /** The rights that were in force at some time between two steps. */
