@@ -24,7 +24,15 @@ export interface Connection {
   clientName: string;
   /** The host that its tokens were sent to. */
   clientHost: string;
+  /** The domain that serves the client's ID metadata document, and so vouches for its name. */
+  clientDomain?: string;
   scopes: readonly string[];
+}
+
+/** So many people besides the caller, each of whom holds the role and can see the target. */
+export interface Approvers {
+  count: number;
+  role: string;
 }
 
 /** Who handed the task to whom. The caller declares it, so it can only tighten a decision. */
