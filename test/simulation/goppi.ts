@@ -6,6 +6,8 @@ import { approve, reject } from "../../src/guard/approve.ts";
 import { Controls } from "../../src/guard/controls.ts";
 import { Guard } from "../../src/guard/guard.ts";
 import { runCall } from "../../src/guard/pipeline.ts";
+import { seatAt } from "../../src/guard/seat.ts";
+import { prove, stepUpOf } from "../../src/guard/step-up.ts";
 import { sweepUnsettled } from "../../src/guard/sweep.ts";
 import { consume } from "../../src/jobs/consume.ts";
 import { OperationObject } from "../../src/operation/operation-object.ts";
@@ -72,13 +74,14 @@ class Goppi {
     return { grantId, tenantId, operationId, connection, tool, args, preview, batch, offer, fingerprint, origin };
   }
 
-  approve({ userId, authTime, page, unticked, standing }) {
-    const scene = { guard: this.#guard, ctx, origin: "https://page.test" };
-    return approve(scene, { userId, authTime }, page.grantId, { fingerprint: page.fingerprint, unticked, standing });
-  }
-
-  reject({ userId, authTime, page }) {
-    return reject(this.#guard, { userId, authTime }, page.grantId);
+  async decide(approving, { userId, authTime, page: { grantId, fingerprint }, unticked, standing }) {
+    const guard = this.#guard;
+    const scene = { guard, ctx, origin: "https://page.test" };
+    const seat = await seatAt(scene, await guard.grant(grantId), userId);
+    if (!seat) return;
+    if (!approving) return reject(guard, seat);
+    const proof = await prove(scene, await stepUpOf(guard, seat.caller, authTime), []);
+    return approve(scene, seat, { fingerprint, unticked, standing, proof });
   }
 
   withdraw({ userId, tenantId }, grantId) {

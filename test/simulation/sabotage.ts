@@ -19,7 +19,7 @@ export const SABOTAGES = {
   "single-use": {
     check: "covered",
     patches: [
-      ["src/guard/look-up.ts", 'operation?.status === "awaiting" && caller', "operation && caller"],
+      ["src/guard/look-up.ts", 'operation?.status === "awaiting" ?', "operation ?"],
       ["src/guard/ask.ts", "used.request.operationId !== asking.intent.id", "false"],
     ],
   },
@@ -53,7 +53,7 @@ export const SABOTAGES = {
     patches: [
       ["src/audit/log.ts", "unlogged(db, distinct)", "distinct"],
       ["migrations/goppi/", "CREATE UNIQUE INDEX `goppi_events_id_unique`", "CREATE INDEX `goppi_events_id`"],
-      ["migrations/goppi/", "WHERE id = NEW.id", "WHERE 0"],
+      ["migrations/goppi/", "goppi_events WHERE id = NEW.id", "goppi_events WHERE 0"],
     ],
   },
   "atomic-counting": {

@@ -132,7 +132,7 @@ export class Workload {
     if (random.chance(0.12)) {
       kernel.count("move/reject");
       kernel.say(() => `REJECT ${grantId} by ${userId}`);
-      return world.request((goppi) => goppi.reject(press));
+      return world.request((goppi) => goppi.decide(false, press));
     }
     if (page.batch && random.chance(0.4)) press.unticked = [random.between(0, 2)];
     if (page.offer && random.chance(0.7)) {
@@ -148,7 +148,7 @@ export class Workload {
     kernel.say(() => `APPROVE ${grantId} by ${userId}: ${JSON.stringify({ ...press, page: page.preview.facts })}`);
     this.#maybe(0.2, () => this.#disturb(call), random.between(0, random.pick([30, 300, 3000])));
     this.#maybe(0.25, () => this.#call(call), random.between(0, 300));
-    await world.request((goppi) => goppi.approve(press));
+    await world.request((goppi) => goppi.decide(true, press));
   }
 
   async #withdraw(who, grantId) {
