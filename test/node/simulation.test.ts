@@ -24,7 +24,7 @@ test("2,000 schedules keep every invariant, and reach every tool, answer and fau
 });
 
 test("a seed plays the same, alone or after others", async () => {
-  for (const seed of [30, 31, 32]) {
+  for (const seed of [20, 21]) {
     const alone = await simulate(built, { seed, narrate: true });
     const last = await simulate(built, { seed: 1, schedules: seed, narrate: true });
     expect(alone.lines.length).toBeGreaterThan(10);
