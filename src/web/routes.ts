@@ -9,7 +9,8 @@ import { approval } from "./approval.tsx";
 import { approvalTogether } from "./approval-together.tsx";
 import { TOGETHER_PATH } from "./approval-view.ts";
 import { consent } from "./consent.tsx";
-import { consolePages } from "./console.tsx";
+import { consolePages } from "./console/routes.ts";
+import { CONSOLE_STYLE } from "./console/style.ts";
 import type { Web } from "./context.tsx";
 import { INBOX_PATH, inboxPage } from "./inbox.tsx";
 import { LANGUAGE_PATH, switchLanguage } from "./language.ts";
@@ -49,7 +50,10 @@ export function webRoutes(app: App | undefined): Hono<Web> {
     )
     .get(LANGUAGE_PATH, switchLanguage)
     .get(STYLE_PATH, (c) =>
-      c.body(stylesheet(c.env.config.brand), 200, { "Content-Type": "text/css", "Cache-Control": "max-age=300" }),
+      c.body(stylesheet(c.env.config.brand) + CONSOLE_STYLE, 200, {
+        "Content-Type": "text/css",
+        "Cache-Control": "max-age=300",
+      }),
     )
     .all("*", async (c) => {
       const { config, guard, ctx } = c.env;

@@ -7,6 +7,7 @@ import { Controls } from "../../src/guard/controls.ts";
 import { Guard } from "../../src/guard/guard.ts";
 import { runCall } from "../../src/guard/pipeline.ts";
 import { seatAt } from "../../src/guard/seat.ts";
+import { settleByHand } from "../../src/guard/settle-by-hand.ts";
 import { prove, stepUpOf } from "../../src/guard/step-up.ts";
 import { sweepUnsettled } from "../../src/guard/sweep.ts";
 import { consume } from "../../src/jobs/consume.ts";
@@ -82,6 +83,10 @@ class Goppi {
     if (!approving) return reject(guard, seat);
     const proof = await prove(scene, await stepUpOf(guard, seat.caller, authTime), []);
     return approve(scene, seat, { fingerprint, unticked, standing, proof });
+  }
+
+  settle(tenantId, operationId, happened) {
+    return settleByHand(this.#guard, { userId: "owner", tenantId }, operationId, happened);
   }
 
   withdraw({ userId, tenantId }, grantId) {

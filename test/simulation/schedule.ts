@@ -33,12 +33,19 @@ export async function playSchedule(seed, database, counts, narrate) {
   world.request((goppi) => goppi.hourly());
   await kernel.runUntil(SETTLED);
   const log = database.rows("select * from goppi_events order by tenant_id, sequence");
-  const unsettled = database.rows("select operation_id from goppi_unsettled").map((row) => row.operation_id);
+  const listed = () => database.rows("select tenant_id, operation_id from goppi_unsettled");
+  const unsettled = listed().map((row) => row.operation_id);
 
-  // An operation's id holds the name of its object. One that waits for a person is rightly kept, for ever.
-  for (const host of world.objects()) host.parked = unsettled.some((id) => host.id.endsWith(id.split("_")[1]));
+  // An unknown operation is kept until an owner, who asks the outside service, settles it.
+  for (const { tenant_id: tenantId, operation_id: id } of listed()) {
+    const happened = world.witness.effects.some(({ operationId }) => operationId === id);
+    world.request((goppi) => goppi.settle(tenantId, id, happened));
+  }
   await kernel.runUntil(EXPIRED);
-  const kept = world.objects().filter(({ parked, values }) => !parked && values.size > 0);
+  const kept = [
+    ...world.objects().flatMap(({ name, values }) => (values.size > 0 ? name : [])),
+    ...listed().map((row) => `the listing of ${row.operation_id}`),
+  ];
 
   const { calls, approvals, withdrawals } = workload;
   const { effects, rights } = world.witness;

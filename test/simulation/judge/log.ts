@@ -62,5 +62,5 @@ export function* everythingSettles({ events, unsettled, kept, calls }) {
     if (own.every(({ outcome }) => outcome === "PENDING" || outcome === "APPROVED")) yield `${grantId} is still open`;
   }
   for (const { number, ended } of calls) if (ended === undefined) yield `call ${number} hangs`;
-  for (const { name } of kept) yield `${name} still holds storage`;
+  for (const name of kept) yield `${name} still holds storage`;
 }

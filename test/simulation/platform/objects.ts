@@ -6,8 +6,6 @@ import { copy, InjectedFault } from "./network.ts";
 /** One Durable Object: storage and an alarm that last, and an instance that does not. */
 class Host {
   values = new Map();
-  /** Its alarm no longer fires. */
-  parked = false;
   #namespace;
   #life;
   #alarm;
@@ -53,7 +51,6 @@ class Host {
 
   #ring() {
     const { kernel, network } = this.#namespace;
-    if (this.parked) return;
     kernel.say(() => `  ${this.name}: alarm`);
     if (network.strikes("alarm repeated", 2)) kernel.after(network.stall(), undefined, () => this.#ring());
     // The runtime tries a failed alarm again, unless another has been set.

@@ -1,0 +1,41 @@
+import { Controls } from "../../guard/controls.ts";
+import type { Control } from "../../tenant/controls.ts";
+import type { WebContext } from "../context.tsx";
+import { languageOf } from "../messages/index.ts";
+import { Clock } from "./clock.ts";
+
+export function dbOf(c: WebContext): D1Database {
+  return c.env.guard.env.GOPPI_DB;
+}
+
+export function controlsOf(c: WebContext): Controls {
+  return new Controls(c.env.guard, c.var.session);
+}
+
+/** The tenant's own controls, without the deployment's. */
+export function tenantRows(c: WebContext): Control[] {
+  return c.var.member.controls.filter(({ tenantId }) => tenantId === c.var.session.tenantId);
+}
+
+export function clockOf(c: WebContext): Clock {
+  return new Clock(c.var.member.timeZone, languageOf(c.req.raw));
+}
+
+export function toolTitle(c: WebContext, name: string): string {
+  return c.env.guard.config.registry.get(name)?.tool.title ?? name;
+}
+
+/** The app is asked once for each, so a page names only so many. */
+const MAX_NAMED = 60;
+
+/** What to call each of these people. goppi stores no such names, so it asks the app, and falls back on the id. */
+export async function peopleNamed(c: WebContext, userIds: readonly string[]): Promise<(userId: string) => string> {
+  const { tenantId, ...me } = c.var.session;
+  const { config, guard } = c.env;
+  const asked = [...new Set(userIds)].slice(0, MAX_NAMED).map(async (userId) => {
+    const name = userId === me.userId ? me.name : await config.identity.nameOf?.({ userId, tenantId }, guard.env);
+    return [userId, name] as const;
+  });
+  const names = new Map(await Promise.all(asked));
+  return (userId) => names.get(userId) ?? userId;
+}
