@@ -112,8 +112,9 @@ export function createGoppi(given: GoppiOptions): Goppi {
           }
         },
         queue: (batch, env, ctx) => consume(guardFor(env), ctx, batch),
-        async scheduled(_controller, { GOPPI_DB: db }) {
-          await Promise.all([pruneAttempts(db, Date.now()), pruneNames(db, Date.now())]);
+        async scheduled(_controller, env) {
+          const db = env.GOPPI_DB;
+          await Promise.all([pruneAttempts(db, Date.now()), pruneNames(db, Date.now()), sweepUnsettled(guardFor(env))]);
         },
       };
     },
