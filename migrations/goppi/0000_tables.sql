@@ -18,6 +18,36 @@ CREATE TABLE `goppi_attempts` (
 );
 --> statement-breakpoint
 CREATE UNIQUE INDEX `goppi_attempts_operation_id_attempt_unique` ON `goppi_attempts` (`operation_id`,`attempt`);--> statement-breakpoint
+CREATE TABLE `goppi_checkpoints` (
+	`id` integer PRIMARY KEY AUTOINCREMENT NOT NULL,
+	`tenant_id` text NOT NULL,
+	`sequence` integer NOT NULL,
+	`hash` text NOT NULL,
+	`at` integer NOT NULL,
+	`keep_until` integer NOT NULL,
+	`signed` text NOT NULL
+);
+--> statement-breakpoint
+CREATE INDEX `goppi_checkpoints_by_end` ON `goppi_checkpoints` (`keep_until`);--> statement-breakpoint
+CREATE UNIQUE INDEX `goppi_checkpoints_tenant_id_sequence_unique` ON `goppi_checkpoints` (`tenant_id`,`sequence`);--> statement-breakpoint
+CREATE TABLE `goppi_cursors` (
+	`name` text PRIMARY KEY NOT NULL,
+	`position` text NOT NULL,
+	`leased_until` integer NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE `goppi_dead_letters` (
+	`id` text PRIMARY KEY NOT NULL,
+	`body` text NOT NULL,
+	`at` integer NOT NULL,
+	`tried_at` integer NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE `goppi_log_keys` (
+	`kid` text PRIMARY KEY NOT NULL,
+	`jwk` text NOT NULL
+);
+--> statement-breakpoint
 CREATE TABLE `goppi_unsettled` (
 	`tenant_id` text NOT NULL,
 	`operation_id` text NOT NULL,

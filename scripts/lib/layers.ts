@@ -7,9 +7,10 @@ const PUBLIC_API = "index.ts";
 const LAYERS = [
   ["app"],
   [PUBLIC_API],
-  ["worker"],
+  ["worker", "cli"],
   ["mcp", "web", "jobs", "gateway"],
   ["auth", "guard"],
+  ["evidence"],
   ["approval", "operation", "usage", "policy", "tenant", "d1"],
   ["audit"],
   ["tool"],

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { Bindings } from "../tool/env.ts";
 import { SetupError } from "../tool/outcome.ts";
+import { logVariables, secret } from "./log-settings.ts";
 
 const BINDINGS: Record<keyof Bindings, string> = {
   GOPPI_DB: "a D1 database",
@@ -28,7 +29,8 @@ const variables = z.object({
   GOPPI_STOP: flag,
   GOPPI_LOCAL: flag,
   GOPPI_EPOCH: word.default("0"),
-  GOPPI_SECRET: z.string().min(32, "must be at least 32 characters").optional(),
+  GOPPI_SECRET: secret.optional(),
+  ...logVariables,
 });
 
 export type Settings = z.infer<typeof variables>;

@@ -2,12 +2,15 @@ import * as z from "zod";
 import type { ResumeJob } from "../approval/machine.ts";
 import { auditMessage } from "../audit/event.ts";
 import { appendEvents } from "../audit/log.ts";
+import { drainLetter } from "../evidence/dead-letters.ts";
+import { forwardEvents } from "../evidence/forward.ts";
 import type { Guard } from "../guard/guard.ts";
 import { slotById } from "../guard/look-up.ts";
 import { recover } from "../guard/recover.ts";
 import { runQueued, start } from "../guard/resume.ts";
 import type { OperationJob } from "../operation/machine.ts";
 import { logFault } from "../tool/fault.ts";
+import { receiverOf } from "./schedule.ts";
 
 const job: z.ZodType<ResumeJob | OperationJob> = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("resume"), grantId: z.string() }),
@@ -35,8 +38,19 @@ async function runJob(guard: Guard, ctx: ExecutionContext, work: ResumeJob | Ope
   await (operation.status === "queued" ? runQueued(guard, ctx, slot, operation) : recover(guard, slot.key, operation));
 }
 
-/** Consumes both of goppi's queues. A message that can't be read is retried into the dead-letter queue. */
+/** One at a time, so that a message which can never be stored parts from those that shared its batch. */
+async function drain(guard: Guard, messages: readonly Message[]): Promise<void> {
+  // A job is dropped: the object that needs it asks again.
+  for (const message of messages.filter(({ body }) => !job.safeParse(body).success)) {
+    await drainLetter(guard.env.GOPPI_DB, message, Date.now()).catch((error) =>
+      retry([message], "a dead letter", error),
+    );
+  }
+}
+
+/** Consumes all of goppi's queues. A message that can't be read is retried into the dead-letter queue. */
 export async function consume(guard: Guard, ctx: ExecutionContext, batch: MessageBatch): Promise<void> {
+  if (batch.queue.includes("dead-letters")) return drain(guard, batch.messages);
   const read = batch.messages.map((message) => ({
     message,
     events: auditMessage.safeParse(message.body).data?.events,
@@ -50,6 +64,9 @@ export async function consume(guard: Guard, ctx: ExecutionContext, batch: Messag
   } catch (error) {
     retry(audited, "appending to the log", error);
   }
+  const receiver = events.length > 0 && receiverOf(guard);
+  if (receiver)
+    ctx.waitUntil(forwardEvents(guard.env.GOPPI_DB, receiver).catch((error) => logFault("forwarding events", error)));
   const jobs = read.filter((entry) => !entry.events);
   await Promise.all(
     jobs.map(async ({ message }) => {

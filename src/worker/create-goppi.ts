@@ -3,13 +3,14 @@ import { LRUCache } from "lru-cache";
 import type { Session } from "../auth/identity.ts";
 import { MCP_PATH, OAuth } from "../auth/oauth.ts";
 import { isCrossOrigin, isLoopback } from "../auth/same-origin.ts";
-import { pruneAttempts } from "../d1/ledger.ts";
 import { Controls } from "../guard/controls.ts";
 import { UNAUTHENTICATED } from "../guard/failures.ts";
 import { Guard } from "../guard/guard.ts";
+import { Log } from "../guard/log.ts";
 import { runCall } from "../guard/pipeline.ts";
 import { readSettings } from "../guard/settings.ts";
 import { consume } from "../jobs/consume.ts";
+import { runChores } from "../jobs/schedule.ts";
 import { type Endpoint, mcpEndpoint } from "../mcp/endpoint.ts";
 import { DEPLOYMENT } from "../tenant/controls.ts";
 import type { Tool } from "../tool/define-tool.ts";
@@ -38,6 +39,8 @@ export interface Goppi {
   person(request: Request, env: Env, ctx: Pick<ExecutionContext, "waitUntil">): Promise<Person | Response>;
   /** Emergency stops, rules and replay: a tenant's, or without `tenantId` the deployment's. `userId` goes into the log. */
   controls(env: Env, by: { userId: string; tenantId?: string }): Controls;
+  /** Export, checkpoints and erasure: a tenant's log, or without `tenantId` the deployment's. `userId` is who asks. */
+  log(env: Env, by: { userId: string; tenantId?: string }): Log;
 }
 
 interface Site {
@@ -104,11 +107,12 @@ export function createGoppi(given: GoppiOptions): Goppi {
           }
         },
         queue: (batch, env, ctx) => consume(guardFor(env), ctx, batch),
-        scheduled: (_controller, env) => pruneAttempts(env.GOPPI_DB, Date.now()),
+        scheduled: (_controller, env) => runChores(guardFor(env), Date.now()),
       };
     },
 
     controls: (env, { userId, tenantId = DEPLOYMENT }) => new Controls(guardFor(env), { userId, tenantId }),
+    log: (env, { userId, tenantId = DEPLOYMENT }) => new Log(guardFor(env), { userId, tenantId }),
 
     async person(request, env, ctx) {
       const session = await requireSession(options, request, env);

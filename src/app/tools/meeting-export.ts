@@ -1,7 +1,6 @@
-import { stringify } from "csv-stringify/sync";
 import { and, eq, ne, sql } from "drizzle-orm";
 import * as z from "zod";
-import { defineTool, inList, LIMITS, Refusal, SENSITIVITIES } from "../../index.ts";
+import { defineTool, inList, LIMITS, Refusal, SENSITIVITIES, toCsv } from "../../index.ts";
 import { inGroup } from "../access.ts";
 import { backend, meetingTarget, TARGET_COLUMNS } from "../backend.ts";
 import { groups, meetings } from "../schema.ts";
@@ -10,11 +9,6 @@ import { id, oneOf } from "./meeting.ts";
 
 const COLUMNS = ["id", "title", "groupId", "sensitivity", "createdAt", "revision", "notes"] as const;
 const MAX_NOTES_BYTES = 2_000_000;
-
-/** A spreadsheet may trim a cell before it looks for a formula, so leading space protects nothing. */
-function asText(cell: string): string {
-  return /^(?:[\t\r]|\s*[=+\-@＝＋－＠])/.test(cell) ? `'${cell}` : cell;
-}
 
 export const meetingExport = defineTool({
   backend,
@@ -87,10 +81,7 @@ export const meetingExport = defineTool({
     if (rows.length !== loaded.rows.length || rows.some(({ revision }, at) => revision !== loaded.rows[at]?.revision)) {
       throw new Refusal("CONFLICT", "A meeting changed during the export. Nothing was exported. Repeat the call.");
     }
-    const content =
-      format === "json"
-        ? JSON.stringify(rows)
-        : stringify(rows, { columns: COLUMNS, header: true, quoted_string: true, cast: { string: asText } });
+    const content = format === "json" ? JSON.stringify(rows) : toCsv(rows, COLUMNS);
     return { format, count: rows.length, restrictedLeftOut: loaded.restricted, content };
   },
 });

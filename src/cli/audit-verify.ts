@@ -1,0 +1,61 @@
+import { type Finding, type Line, type Verdict, verifyLog } from "../evidence/verify.ts";
+import { quote } from "../tool/text.ts";
+import { linesOf, mistakenFor, totalSize } from "./files.ts";
+import { type Held, readCheckpoints } from "./held-checkpoints.ts";
+import { counted, Progress } from "./progress.ts";
+import { InputError, type Report } from "./report.ts";
+
+export interface VerifyFlags {
+  checkpoints: string[];
+  keys?: string[];
+  progress: boolean;
+}
+
+/** The wrong file is a slip, and must not be reported as tampering. */
+function checkStart({ text, file }: Line): void {
+  if (text.startsWith('{"sequence"') || '{"sequence"'.startsWith(text) || /^{.*"hash"/.test(text)) return;
+  const csv = /^"?sequence\b/.test(text) ? "is CSV, which is for reading. Verify the JSON Lines export" : undefined;
+  throw new InputError(`${file} ${mistakenFor(text) ?? csv ?? "is not an export of the log, with one event a line"}.`);
+}
+
+async function* exportLines(files: readonly string[], progress: Progress | undefined): AsyncGenerator<Line> {
+  for (const file of files) {
+    let started = false;
+    for await (const line of linesOf(file)) {
+      if (!started) checkStart(line);
+      started = true;
+      progress?.advance(line.text.length + 1);
+      yield line;
+    }
+  }
+}
+
+function failure({ message, file, line }: Finding): string[] {
+  return [`FAILED. ${message}`, ...(file === undefined ? [] : [`See line ${line} of ${file}.`])];
+}
+
+function success({ after, through, signedThrough }: Verdict, { tenantId, signers }: Held): string[] {
+  const unsigned = through - signedThrough;
+  return [
+    `OK. The chain of tenant ${quote(tenantId)} is whole: ${counted(through - after, "event")}.`,
+    after > 0 && `Retention has removed the events up to ${after}, as the checkpoint there allows.`,
+    signedThrough > after &&
+      `Checkpoints vouch for events ${after + 1} to ${signedThrough}. Signed by ${signers.join(", ")}.`,
+    unsigned > 0 &&
+      `No checkpoint vouches for the last ${counted(unsigned, "event")}: a rebuilt chain would pass there.`,
+  ].filter((line) => line !== false);
+}
+
+export async function auditVerify(files: readonly string[], flags: VerifyFlags): Promise<Report> {
+  const size = await totalSize(files);
+  const held = await readCheckpoints(flags.checkpoints, flags.keys);
+  const progress = flags.progress ? new Progress(size) : undefined;
+  const options = { checkpoints: held.checkpoints, now: Date.now() };
+  const verdict = await verifyLog(exportLines(files, progress), options).finally(() => progress?.end());
+  const { tenantId, signers } = held;
+  return {
+    ok: !verdict.finding,
+    lines: verdict.finding ? failure(verdict.finding) : success(verdict, held),
+    data: { tenantId, ...verdict, signers },
+  };
+}

@@ -1,0 +1,18 @@
+const HASH_MEMBER = /^,"hash":"([0-9a-f]{64})"}$/;
+const HASH_MEMBER_LENGTH = ',"hash":""}'.length + 64;
+
+/** A stored event, with the text that was hashed. */
+export interface Link {
+  body: string;
+  hash: string;
+}
+
+/** An event as it leaves goppi: its body, with `hash` added last. */
+export function toLine({ body, hash }: Link): string {
+  return `${body.slice(0, -1)},"hash":"${hash}"}`;
+}
+
+export function fromLine(line: string): Link | undefined {
+  const hash = HASH_MEMBER.exec(line.slice(-HASH_MEMBER_LENGTH))?.[1];
+  return hash === undefined ? undefined : { body: `${line.slice(0, -HASH_MEMBER_LENGTH)}}`, hash };
+}

@@ -1,0 +1,59 @@
+import type { CheckpointFile } from "../evidence/checkpoint.ts";
+import { type ExportFormat, firstPart, keptSpan, partsOf, type Span, streamEvents } from "../evidence/export.ts";
+import { checkpointsOf, type Signer } from "../evidence/signing.ts";
+import { deriveSigningKey } from "../evidence/signing-key.ts";
+import type { Changer } from "../tenant/controls.ts";
+import { DAY } from "../tool/limits.ts";
+import { SetupError } from "../tool/outcome.ts";
+import type { Guard } from "./guard.ts";
+import { requireSecret, type Settings } from "./settings.ts";
+
+export interface LogPart extends Span {
+  body: ReadableStream<Uint8Array>;
+  /** Whether the log goes on after `through`. */
+  more: boolean;
+}
+
+export function retentionOf(settings: Settings): number {
+  return settings.GOPPI_RETENTION_DAYS * DAY;
+}
+
+export async function signerOf(settings: Settings): Promise<Signer> {
+  const key = await deriveSigningKey(settings.GOPPI_LOG_KEY ?? requireSecret(settings));
+  return { key, retentionMs: retentionOf(settings) };
+}
+
+/** The log of one tenant, or the deployment's own. It checks nobody's rights: hand it only to someone who has them. */
+export class Log {
+  readonly #guard: Guard;
+  readonly #by: Changer;
+  readonly #db: D1Database;
+
+  constructor(guard: Guard, by: Changer) {
+    this.#guard = guard;
+    this.#by = by;
+    this.#db = guard.env.GOPPI_DB;
+  }
+
+  /** The parts in which the log is exported, the oldest first. */
+  async parts(): Promise<Span[]> {
+    return partsOf(await keptSpan(this.#db, this.#by.tenantId));
+  }
+
+  /** Streams one part: as much of the log above the sequence number `after` as one request can read. */
+  async export({ format = "jsonl", after = 0 }: { format?: ExportFormat; after?: number } = {}): Promise<LogPart> {
+    if (!Number.isSafeInteger(after) || after < 0) throw new SetupError("after must be an event's sequence number.");
+    const kept = await keptSpan(this.#db, this.#by.tenantId);
+    const part = firstPart({ after: Math.min(Math.max(after, kept.after), kept.through), through: kept.through });
+    return {
+      ...part,
+      more: part.through < kept.through,
+      body: streamEvents(this.#db, this.#by.tenantId, part, format),
+    };
+  }
+
+  /** Signs the log as it is now, and returns its checkpoints and the public keys, to be held elsewhere. */
+  async checkpoints(): Promise<CheckpointFile> {
+    return checkpointsOf(this.#db, this.#by.tenantId, await signerOf(this.#guard.settings), Date.now());
+  }
+}
