@@ -1,3 +1,4 @@
+import { pruneNames } from "../audit/names.ts";
 import { pruneAttempts } from "../d1/ledger.ts";
 import { retryLetters } from "../evidence/dead-letters.ts";
 import { forwardCheckpoints, forwardEvents } from "../evidence/forward.ts";
@@ -23,6 +24,7 @@ export async function runChores(guard: Guard, now: number): Promise<void> {
     "forwarding checkpoints": () => receiver && forwardCheckpoints(db, receiver),
     "forwarding events": () => receiver && forwardEvents(db, receiver),
     "pruning receipts": () => pruneAttempts(db, now),
+    "pruning names": () => pruneNames(db, now),
     "pruning the log": () => pruneLogs(db, retention, now),
     "retrying dead letters": () => retryLetters(db, retention, now),
   };
