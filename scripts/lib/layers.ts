@@ -10,7 +10,7 @@ const LAYERS = [
   ["worker", "cli"],
   ["mcp", "web", "jobs", "gateway"],
   ["auth", "guard"],
-  ["evidence"],
+  ["notify", "evidence"],
   ["approval", "operation", "usage", "policy", "tenant", "d1"],
   ["audit"],
   ["tool"],

@@ -1,3 +1,4 @@
+import { PasskeyAudit, type PasskeyCount } from "../evidence/approvals.ts";
 import { type Finding, type Line, type Verdict, verifyLog } from "../evidence/verify.ts";
 import { quote } from "../tool/text.ts";
 import { linesOf, mistakenFor, totalSize } from "./files.ts";
@@ -13,7 +14,7 @@ export interface VerifyFlags {
 
 /** The wrong file is a slip, and must not be reported as tampering. */
 function checkStart({ text, file }: Line): void {
-  if (text.startsWith('{"sequence"') || '{"sequence"'.startsWith(text) || /^{.*"hash"/.test(text)) return;
+  if (text.startsWith('{"sequence"') || /^{.*"hash"/.test(text)) return;
   const csv = /^"?sequence\b/.test(text) ? "is CSV, which is for reading. Verify the JSON Lines export" : undefined;
   throw new InputError(`${file} ${mistakenFor(text) ?? csv ?? "is not an export of the log, with one event a line"}.`);
 }
@@ -34,7 +35,11 @@ function failure({ message, file, line }: Finding): string[] {
   return [`FAILED. ${message}`, ...(file === undefined ? [] : [`See line ${line} of ${file}.`])];
 }
 
-function success({ after, through, signedThrough }: Verdict, { tenantId, signers }: Held): string[] {
+function success(
+  { after, through, signedThrough }: Verdict,
+  { tenantId, signers }: Held,
+  passkeys: PasskeyCount,
+): string[] {
   const unsigned = through - signedThrough;
   return [
     `OK. The chain of tenant ${quote(tenantId)} is whole: ${counted(through - after, "event")}.`,
@@ -43,6 +48,8 @@ function success({ after, through, signedThrough }: Verdict, { tenantId, signers
       `Checkpoints vouch for events ${after + 1} to ${signedThrough}. Signed by ${signers.join(", ")}.`,
     unsigned > 0 &&
       `No checkpoint vouches for the last ${counted(unsigned, "event")}: a rebuilt chain would pass there.`,
+    passkeys.verified > 0 &&
+      `Passkey signatures hold for ${counted(passkeys.verified, "approval")}, ${passkeys.enrolledHere} with a key whose enrolment is in this export.`,
   ].filter((line) => line !== false);
 }
 
@@ -50,12 +57,13 @@ export async function auditVerify(files: readonly string[], flags: VerifyFlags):
   const size = await totalSize(files);
   const held = await readCheckpoints(flags.checkpoints, flags.keys);
   const progress = flags.progress ? new Progress(size) : undefined;
-  const options = { checkpoints: held.checkpoints, now: Date.now() };
+  const passkeys = new PasskeyAudit();
+  const options = { checkpoints: held.checkpoints, now: Date.now(), inspect: passkeys.inspect.bind(passkeys) };
   const verdict = await verifyLog(exportLines(files, progress), options).finally(() => progress?.end());
   const { tenantId, signers } = held;
   return {
     ok: !verdict.finding,
-    lines: verdict.finding ? failure(verdict.finding) : success(verdict, held),
-    data: { tenantId, ...verdict, signers },
+    lines: verdict.finding ? failure(verdict.finding) : success(verdict, held, passkeys.count),
+    data: { tenantId, ...verdict, signers, passkeys: passkeys.count },
   };
 }

@@ -1,3 +1,5 @@
+import { HOUR } from "../tool/limits.ts";
+
 const EVENTS_PER_ROUND = 10_000;
 const TENANTS_PER_ROUND = 500;
 const ROUNDS_PER_RUN = 50;
@@ -5,6 +7,7 @@ const ROUNDS_PER_RUN = 50;
 const OLDEST = "(select min(sequence) from goppi_events where tenant_id = c.tenant_id)";
 const DUE = `select tenant_id, ${OLDEST}, max(sequence) from goppi_checkpoints c indexed by goppi_checkpoints_by_end
   where keep_until <= ?1 and at <= ?1 - ?2 and sequence > ${OLDEST} group by tenant_id limit ${TENANTS_PER_ROUND}`;
+const TALLIES = "delete from goppi_tallies where tenant_id in (select value ->> 0 from json_each(?)) and hour < ?";
 
 function deleteBelow(table: string): string {
   return `delete from ${table} where rowid in (select old.rowid from json_each(?) cut
@@ -25,7 +28,11 @@ export async function pruneLogs(db: D1Database, retentionMs: number, now: number
       room -= count;
       return [tenantId, oldest + count];
     });
-    const tables = ["goppi_events", "goppi_checkpoints"];
-    await db.batch(tables.map((table) => db.prepare(deleteBelow(table)).bind(JSON.stringify(cuts))));
+    const list = JSON.stringify(cuts);
+    await db.batch([
+      db.prepare(deleteBelow("goppi_events")).bind(list),
+      db.prepare(deleteBelow("goppi_checkpoints")).bind(list),
+      db.prepare(TALLIES).bind(list, Math.floor((now - retentionMs) / HOUR)),
+    ]);
   }
 }

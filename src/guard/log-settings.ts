@@ -8,6 +8,7 @@ const headers = z.string().transform((text, context): Record<string, string> => 
   try {
     const pairs = text.split(",").map((pair) => {
       const [, name = "", value = ""] = HEADER.exec(pair) ?? [];
+      if (!name) throw new TypeError("A header has no name.");
       return [name, decodeURIComponent(value.trim())];
     });
     return Object.fromEntries(new Headers(pairs));

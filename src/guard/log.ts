@@ -1,7 +1,9 @@
 import type { CheckpointFile } from "../evidence/checkpoint.ts";
+import { type Erasable, erasePerson } from "../evidence/erase.ts";
 import { type ExportFormat, firstPart, keptSpan, partsOf, type Span, streamEvents } from "../evidence/export.ts";
 import { checkpointsOf, type Signer } from "../evidence/signing.ts";
 import { deriveSigningKey } from "../evidence/signing-key.ts";
+import { recordChange } from "../tenant/change.ts";
 import type { Changer } from "../tenant/controls.ts";
 import { DAY } from "../tool/limits.ts";
 import { SetupError } from "../tool/outcome.ts";
@@ -40,20 +42,36 @@ export class Log {
     return partsOf(await keptSpan(this.#db, this.#by.tenantId));
   }
 
-  /** Streams one part: as much of the log above the sequence number `after` as one request can read. */
+  /** Streams one part: as much of the log above the sequence number `after` as one request can read. It is logged. */
   async export({ format = "jsonl", after = 0 }: { format?: ExportFormat; after?: number } = {}): Promise<LogPart> {
     if (!Number.isSafeInteger(after) || after < 0) throw new SetupError("after must be an event's sequence number.");
-    const kept = await keptSpan(this.#db, this.#by.tenantId);
+    const { tenantId, userId } = this.#by;
+    await recordChange(this.#db, {
+      tenantId,
+      userId,
+      actorType: "human",
+      type: "log.downloaded",
+      outcome: "DOWNLOADED",
+    });
+    const kept = await keptSpan(this.#db, tenantId);
     const part = firstPart({ after: Math.min(Math.max(after, kept.after), kept.through), through: kept.through });
     return {
       ...part,
       more: part.through < kept.through,
-      body: streamEvents(this.#db, this.#by.tenantId, part, format),
+      body: streamEvents(this.#db, tenantId, part, format),
     };
   }
 
   /** Signs the log as it is now, and returns its checkpoints and the public keys, to be held elsewhere. */
   async checkpoints(): Promise<CheckpointFile> {
     return checkpointsOf(this.#db, this.#by.tenantId, await signerOf(this.#guard.settings), Date.now());
+  }
+
+  /**
+   * Ends a person's connections, and deletes them and the names kept for their timeline. For the deployment it does so
+   * in every tenant, and deletes their passkeys too. The chain stays whole.
+   */
+  erase(person: Erasable): Promise<void> {
+    return erasePerson(this.#db, this.#by, person);
   }
 }

@@ -8,9 +8,12 @@ export type ChangeEvent = Omit<EventFacts, "traceId"> &
   Pick<AuditEvent, "type" | "outcome">;
 
 /** Changes goppi's own rows and logs that, in one transaction. */
-export async function recordChange(db: D1Database, event: ChangeEvent, change?: { toSQL(): SqlText }): Promise<void> {
+export async function recordChange(
+  db: D1Database,
+  event: ChangeEvent,
+  ...changes: { toSQL(): SqlText }[]
+): Promise<void> {
   const at = Date.now();
-  const query = change?.toSQL();
-  const together = query ? [db.prepare(query.sql).bind(...query.params)] : [];
+  const together = changes.map((change) => change.toSQL()).map(({ sql, params }) => db.prepare(sql).bind(...params));
   await appendEvents(db, [{ id: orderedId(at), at, traceId: randomId(), ...event }], together);
 }

@@ -1,6 +1,7 @@
 import { createHash } from "node:crypto";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { AUDIT_SEND, COMMIT } from "../support/faults.ts";
+import { deliver, otlpReceiver, runSchedule, watchConsole } from "../support/log.ts";
 import { outsideTool } from "../support/outside.ts";
 import { callBody, postMcp, pressInConsole, setRole, setUp, times } from "../support/steps.ts";
 import { live } from "../support/worker.ts";
@@ -13,14 +14,6 @@ function expectLogged(world, ...events) {
 async function download(person) {
   const { html } = await person.open("/console/audit.jsonl");
   return html.trim().split("\n");
-}
-
-/** Hands messages to the Worker as the Queue does. Returns those that it asked to have again. */
-async function deliver(bodies) {
-  const retried = [];
-  const messages = bodies.map((body) => ({ body, attempts: 1, ack() {}, retry: () => retried.push(body) }));
-  await live.deployment.worker.queue({ queue: "goppi-audit", messages }, live.deployment.env, { waitUntil() {} });
-  return retried;
 }
 
 /** The messages of `count` reads, kept from the Queue. */
@@ -99,16 +92,19 @@ describe("what is recorded", () => {
     await expectLogged(world, ...types.map((type) => ({ type, traceId })));
   });
 
-  test("no argument, result, name or token, in the log or on the console", async () => {
+  test("no argument, result, name or token, in the log, its exports, what is forwarded or the console", async () => {
     const MARK = "zebra-marker";
-    const spies = ["log", "info", "warn", "error", "debug"].map((level) => vi.spyOn(console, level));
-    onTestFinished(() => vi.restoreAllMocks());
+    const printed = watchConsole();
+    const receiver = otlpReceiver();
+    const vars = { GOPPI_OTLP_URL: receiver.url, GOPPI_OTLP_HEADERS: `x-key=${MARK}`, GOPPI_LOG_KEY: MARK.repeat(3) };
     const outside = outsideTool();
     outside.script.push(() => Promise.reject(new Error(`Failed on\n    at ${MARK}`, { cause: new Error(MARK) })));
-    const { world, update, remove } = await setUp({ tools: [outside.tool] });
+    const { world, meetingId, update, remove } = await setUp({ tools: [outside.tool], vars });
     const agent = await world.agent("owner", { name: MARK });
     await update({ title: MARK, notes: MARK, idempotencyKey: MARK }, agent);
+    expect((await agent.call("meeting_get", { meetingId })).result).toMatchObject({ title: MARK, notes: MARK });
     await agent.reject(await remove({}, agent), MARK);
+    await agent.approve(await agent.call("member_set_role", { email: world.email("viewer"), role: "manager" }));
     await agent.call("meeting_get", { meetingId: MARK, [MARK]: 1 }, { traceparent: MARK });
     await agent.call(MARK).catch(() => undefined);
     await postMcp(world, agent.token, `{${MARK}`);
@@ -126,10 +122,28 @@ describe("what is recorded", () => {
       { tool: "note_post", outcome: "OUTCOME_UNKNOWN" },
     );
 
-    const printed = spies.flatMap(({ mock }) => mock.calls.flat()).map((part) => part?.stack ?? JSON.stringify(part));
-    expect(printed).not.toEqual([]);
-    const written = [...printed, ...(await download(agent.person))].join("\n").toLowerCase();
-    for (const secret of [MARK, agent.token, world.email("owner"), world.id("roadmap")]) {
+    await deliver([{ kind: "events", events: [{ targetName: MARK }] }], "goppi-dead-letters");
+    await receiver.willAnswer({ status: 401, body: { message: MARK } });
+    await runSchedule().catch(() => undefined);
+    await world.eventually(async () => {
+      world.skip(60_000);
+      await runSchedule();
+      expect(JSON.stringify(await receiver.records(world.acme))).toMatch(/OUTCOME_UNKNOWN/);
+    });
+
+    const downloads = ["audit.jsonl", "audit.csv", "checkpoints.json"].map((name) =>
+      agent.person.open(`/console/${name}`),
+    );
+    const outputs = [
+      printed(),
+      ...(await Promise.all(downloads)).map(({ status, html }) => (status === 200 ? html : "")),
+      JSON.stringify(await receiver.records(world.acme)),
+      ...(await world.sql("select body from goppi_dead_letters")).map(({ body }) => body),
+    ];
+    expect(outputs).not.toContain("");
+    const written = outputs.join("\n").toLowerCase();
+    const people = ["owner", "viewer"].map((role) => world.email(role));
+    for (const secret of [MARK, agent.token, ...agent.person.cookies.values(), ...people, meetingId]) {
       expect(written).not.toContain(secret.toLowerCase());
     }
   });

@@ -2,6 +2,7 @@ import { Hono } from "hono";
 import { signedIn, type Web } from "../context.tsx";
 import { activity } from "./activity.tsx";
 import { controls } from "./controls.tsx";
+import { downloads } from "./export.tsx";
 import { history } from "./history.tsx";
 import { home } from "./home.tsx";
 import { log } from "./log.tsx";
@@ -12,5 +13,5 @@ import { undo } from "./undo.tsx";
 import { unsettled } from "./unsettled.tsx";
 
 export const consolePages = new Hono<Web>().use(signedIn, membersOnly);
-for (const pages of [home, activity, undo, controls, rules, history, unsettled, log, metrics])
+for (const pages of [home, activity, undo, controls, rules, history, unsettled, log, downloads, metrics])
   consolePages.route("/", pages);
