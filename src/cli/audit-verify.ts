@@ -1,7 +1,7 @@
 import { PasskeyAudit, type PasskeyCount } from "../evidence/approvals.ts";
 import { type Finding, type Line, type Verdict, verifyLog } from "../evidence/verify.ts";
 import { quote } from "../tool/text.ts";
-import { linesOf, mistakenFor, totalSize } from "./files.ts";
+import { linesOf, mistakenFor, STANDARD_INPUT, totalSize } from "./files.ts";
 import { type Held, readCheckpoints } from "./held-checkpoints.ts";
 import { counted, Progress } from "./progress.ts";
 import { InputError, type Report } from "./report.ts";
@@ -54,6 +54,9 @@ function success(
 }
 
 export async function auditVerify(files: readonly string[], flags: VerifyFlags): Promise<Report> {
+  if ([...files, ...flags.checkpoints, ...(flags.keys ?? [])].filter((file) => file === STANDARD_INPUT).length > 1) {
+    throw new InputError("Only one file can be standard input.");
+  }
   const size = await totalSize(files);
   const held = await readCheckpoints(flags.checkpoints, flags.keys);
   const progress = flags.progress ? new Progress(size) : undefined;

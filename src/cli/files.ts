@@ -6,7 +6,7 @@ import split from "split2";
 import type { Line } from "../evidence/verify.ts";
 import { InputError } from "./report.ts";
 
-const STANDARD_INPUT = "-";
+export const STANDARD_INPUT = "-";
 /** An event is about 1 KB. A file with no line ends must not fill the memory. */
 const MAX_LINE_LENGTH = 1_000_000;
 

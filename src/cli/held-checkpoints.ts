@@ -22,9 +22,14 @@ function parseJson(text: string): unknown {
 
 async function readJson<Value>(file: string, schema: z.ZodType<Value>, what: string): Promise<Value> {
   const text = (await readText(file)).trim();
-  const value = schema.safeParse(parseJson(text)).data;
-  if (value) return value;
-  throw new InputError(`${file} ${mistakenFor(text) ?? `does not hold ${what}, as /console/checkpoints.json does`}.`);
+  const json = parseJson(text);
+  const { data, error } = schema.safeParse(json);
+  if (data) return data;
+  const cause =
+    json === undefined
+      ? "it is not valid JSON"
+      : `${error?.issues[0]?.path.join(".") || "its form"} is missing or wrong`;
+  throw new InputError(`${file} ${mistakenFor(text) ?? `does not hold ${what} as goppi writes them: ${cause}`}.`);
 }
 
 function refusal(error: unknown, signed: string): string {

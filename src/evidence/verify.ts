@@ -137,12 +137,9 @@ class Walk {
         ? this.#finding("edited", "was edited or cut: the line in its place is not an event.")
         : this.#finding("truncated", "is cut off: the export ends within its line.");
     }
-    if (this.#continues(fromLine(JSON.stringify(JSON.parse(text))))) {
-      return this.#finding("edited", "was saved with other spacing or escapes. Verify the file as it was downloaded.");
-    }
     const renumbered = text.replace(/^{"sequence":\d+/, `{"sequence":${expected}`);
     if (event.sequence === expected || this.#continues(fromLine(renumbered))) {
-      return this.#finding("edited", "was edited: it does not match its hash.");
+      return this.#finding("edited", "was edited, or saved in another form by a program: it does not match its hash.");
     }
     if (event.sequence < expected) {
       return this.#finding("repeated", `should come next, but event ${event.sequence} comes again.`);

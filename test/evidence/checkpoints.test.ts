@@ -12,7 +12,7 @@ async function column(world, table, tenantId = world.acme) {
 
 /** Logs `count` events, and lets the schedule sign them. */
 async function grow(world, count) {
-  await addEvents(world.acme, count);
+  await addEvents(world.acme, count, { tool: "group_list", risk: "READ", connectionId: "c" });
   await runSchedule();
 }
 

@@ -132,6 +132,7 @@ describe("goppi audit verify", () => {
     [["audit", "verify", "a.jsonl"], "--checkpoints"],
     [["audit", "verify", "no-such.jsonl", "-c", "package.json"], "no-such.jsonl: there is no such file"],
     [["audit", "verify", "package.json", "-c", "package.json"], "does not hold checkpoints"],
+    [["audit", "verify", "-", "-c", "-"], "Only one file"],
     [["audit", "verfy"], "Did you mean verify?"],
   ])("%j says what is wrong", async (args, cause) => {
     expect(await goppi(...args)).toMatchObject({ code: 2, error: expect.stringContaining(cause) });

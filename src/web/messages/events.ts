@@ -36,6 +36,7 @@ export const eventWords = catalogue({
     control: ["Controls", "제어"],
     log: ["Log", "로그"],
     names: ["Names in timelines", "타임라인의 이름"],
+    person: ["A person's data", "개인 데이터"],
     passkey: ["Passkey", "패스키"],
   }),
   /** By type and outcome, or else by outcome. */
