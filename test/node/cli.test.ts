@@ -2,11 +2,13 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { main } from "../../src/cli/main.ts";
+import { connectAgent } from "../support/agent.ts";
 import { Browser } from "../support/browser.ts";
+import { enrol } from "../support/passkey.ts";
 import { chained, checkpointsAt } from "./support/export.ts";
-import { run, startServer, temporaryDirectory } from "./support/script.ts";
+import { eventually, run, startServer, temporaryDirectory } from "./support/script.ts";
 
 const EVENTS = Array.from({ length: 9 }, (_, index) => ({ id: `e${index + 1}`, outcome: "OK", userId: "김\u2028" }));
 const LINES = chained(EVENTS);
@@ -143,8 +145,15 @@ describe("the goppi command", () => {
   const command = (...args) => run(process.execPath, ["bin/goppi.js", ...args]);
 
   test("verifies what a running server gives its owner", async () => {
-    const owner = await new Browser((await startServer()).origin).signIn("owner@acme.test");
-    await owner.press(await owner.open("/console"), "Stop");
+    const { origin } = await startServer();
+    const owner = await new Browser(origin).signIn("owner@acme.test");
+    const consent = async (url) => (await owner.press(await owner.open(url), "Allow")).location;
+    const agent = await connectAgent({ origin, fetch, consent });
+    onTestFinished(() => agent.client.close());
+    const passkey = await enrol(owner);
+    const { approvalUrl } = await agent.call("meeting_delete", { meetingId: "acme-roadmap" });
+    await passkey.press(await owner.open(approvalUrl), "Approve");
+    await eventually(async () => expect((await owner.open("/console/audit.csv")).html).toContain("approval.decided"));
     const file = folder();
     const held = file((await owner.open("/console/checkpoints.json")).html);
     const { html } = await owner.open("/console/audit.jsonl");
@@ -153,6 +162,7 @@ describe("the goppi command", () => {
     );
     expect([await whole.exited, await edited.exited]).toEqual([0, 1]);
     expect(whole.stdout).toMatch(/^OK\. The chain of tenant "acme" is whole/);
+    expect(whole.stdout).toContain("Passkey signatures hold for 1 approval, 1 with a key");
     expect(edited.stdout).toMatch(/^FAILED\. Event 1 was edited/);
   });
 
