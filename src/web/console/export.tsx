@@ -1,10 +1,9 @@
 import { Hono } from "hono";
 import { type ExportFormat, FORMATS } from "../../evidence/export.ts";
 import { Log } from "../../guard/log.ts";
-import { say, type Web, type WebContext } from "../context.tsx";
+import { ownersOnly, say, type Web, type WebContext } from "../context.tsx";
 import { exportWords } from "../messages/export.ts";
 import { consolePage, refuse } from "./frame.tsx";
-import { ownersOnly } from "./member.ts";
 
 /** So that a shell's `audit*.jsonl` lists the parts in order. */
 const DIGITS_IN_NAME = 10;
