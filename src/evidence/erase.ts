@@ -36,6 +36,7 @@ export async function erasePerson(db: D1Database, by: Changer, given: Erasable):
     .where(and(theirs, isNull(connections.revokedAt)));
   for (const connection of live) await revokeConnection(db, connection, "human");
 
+  const revokedAt = sql`coalesce(${connections.revokedAt}, ${Date.now()})`;
   const mentions = knownAs.map((text) => sql`instr(lower(${names.name}), lower(${text}))`);
   await recordChange(
     db,
@@ -47,7 +48,8 @@ export async function erasePerson(db: D1Database, by: Changer, given: Erasable):
       outcome: "ERASED",
       erasedUserId: userId,
     },
-    orm.delete(connections).where(theirs),
+    // A row that names nobody stays, because it is what holds the revocation.
+    orm.update(connections).set({ userId: "", clientName: connections.clientHost, revokedAt }).where(theirs),
     orm.delete(names).where(and(here(names.tenantId), or(eq(names.userId, userId), ...mentions))),
     orm.delete(tallies).where(and(here(tallies.tenantId), eq(tallies.subject, userId))),
     // A passkey also guards its person's other tenants, so no single tenant may remove it.

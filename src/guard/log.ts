@@ -68,7 +68,7 @@ export class Log {
   }
 
   /**
-   * Ends a person's connections, and deletes them and the names kept for their timeline. For the deployment it does so
+   * Ends a person's connections, takes their id off them, and deletes the names kept for their timeline. For the deployment it does so
    * in every tenant, and deletes their passkeys too. The chain stays whole.
    */
   erase(person: Erasable): Promise<void> {
