@@ -108,6 +108,10 @@ async function download(origin: string, directory: string): Promise<string[]> {
   }
   const megabytes = Math.round(files.reduce((sum, file) => sum + statSync(file).size, 0) / 2 ** 20);
   console.log(`Export: ${megabytes} MB in ${secondsSince(start)}. workerd's peak was ${before} MB before it.`);
+
+  const csvStart = performance.now();
+  await (await fetch(`${origin}/console/audit.csv`, { headers })).arrayBuffer();
+  console.log(`The first part as CSV: ${secondsSince(csvStart)}, and workerd's peak is ${peakMb(pid)} MB.`);
   return files;
 }
 
