@@ -7,6 +7,7 @@ import { pruneLogs } from "../evidence/retention.ts";
 import { signLogs } from "../evidence/signing.ts";
 import type { Guard } from "../guard/guard.ts";
 import { retentionOf, signerOf } from "../guard/log.ts";
+import { sweepUnsettled } from "../guard/sweep.ts";
 import { logFault } from "../tool/fault.ts";
 
 export function receiverOf({ settings }: Guard): Receiver | undefined {
@@ -23,6 +24,7 @@ export async function runChores(guard: Guard, now: number): Promise<void> {
     "signing checkpoints": async () => signLogs(db, await signerOf(guard.settings), now),
     "forwarding checkpoints": () => receiver && forwardCheckpoints(db, receiver),
     "forwarding events": () => receiver && forwardEvents(db, receiver),
+    "sweeping the unsettled": () => sweepUnsettled(guard),
     "pruning receipts": () => pruneAttempts(db, now),
     "pruning names": () => pruneNames(db, now),
     "pruning the log": () => pruneLogs(db, retention, now),
