@@ -1,18 +1,17 @@
 import { env as startupEnv } from "cloudflare:workers";
 import { LRUCache } from "lru-cache";
-import { pruneNames } from "../audit/names.ts";
 import type { Session } from "../auth/identity.ts";
 import { OAuth } from "../auth/oauth.ts";
 import { isCrossOrigin, isLoopback } from "../auth/same-origin.ts";
-import { pruneAttempts } from "../d1/ledger.ts";
 import { Controls } from "../guard/controls.ts";
 import { UNAUTHENTICATED } from "../guard/failures.ts";
 import { Guard } from "../guard/guard.ts";
+import { Log } from "../guard/log.ts";
 import { passkeysOf, removePasskey } from "../guard/passkeys.ts";
 import { runCall } from "../guard/pipeline.ts";
 import { readSettings } from "../guard/settings.ts";
-import { sweepUnsettled } from "../guard/sweep.ts";
 import { consume } from "../jobs/consume.ts";
+import { runChores } from "../jobs/schedule.ts";
 import { type Endpoint, mcpEndpoint } from "../mcp/endpoint.ts";
 import { endpointPath } from "../mcp/http.ts";
 import { companyTokens, ownTokens } from "../mcp/tokens.ts";
@@ -46,6 +45,8 @@ export interface Goppi {
   person(request: Request, env: Env, ctx: Pick<ExecutionContext, "waitUntil">): Promise<Person | Response>;
   /** Emergency stops, rules and replay: a tenant's, or without `tenantId` the deployment's. `userId` goes into the log. */
   controls(env: Env, by: { userId: string; tenantId?: string }): Controls;
+  /** Export, checkpoints and erasure: a tenant's log, or without `tenantId` the deployment's. `userId` is who asks. */
+  log(env: Env, by: { userId: string; tenantId?: string }): Log;
   /** For someone who has lost theirs. It checks nobody's rights. `by` goes into that tenant's log. */
   resetPasskeys(env: Env, userId: string, by: { userId: string; tenantId: string }): Promise<void>;
 }
@@ -116,14 +117,12 @@ export function createGoppi(given: GoppiOptions): Goppi {
           }
         },
         queue: (batch, env, ctx) => consume(guardFor(env), ctx, batch),
-        async scheduled(_controller, env) {
-          const db = env.GOPPI_DB;
-          await Promise.all([pruneAttempts(db, Date.now()), pruneNames(db, Date.now()), sweepUnsettled(guardFor(env))]);
-        },
+        scheduled: (_controller, env) => runChores(guardFor(env), Date.now()),
       };
     },
 
     controls: (env, { userId, tenantId = DEPLOYMENT }) => new Controls(guardFor(env), { userId, tenantId }),
+    log: (env, { userId, tenantId = DEPLOYMENT }) => new Log(guardFor(env), { userId, tenantId }),
 
     async resetPasskeys({ GOPPI_DB: db }, userId, by) {
       for (const passkey of await passkeysOf(db, userId)) await removePasskey(db, by, passkey);
