@@ -24,7 +24,7 @@ export interface WebConfig {
 
 export interface Web {
   Bindings: Scene & { ctx: ExecutionContext; config: WebConfig; oauth: OAuth };
-  Variables: { session: Session; form: FormData; member: Caller };
+  Variables: { session: Session; form: URLSearchParams; member: Caller };
 }
 
 export type WebContext = Context<Web>;
@@ -68,8 +68,13 @@ export function FormToken({ c }: { c: WebContext }): JSX.Element {
 }
 
 export function field(c: WebContext, name: string): string {
-  const value = c.var.form.get(name);
-  return typeof value === "string" ? value : "";
+  return c.var.form.get(name) ?? "";
+}
+
+/** A step-up signs a form's text, so a file under a field's name must not change how that field reads. */
+async function textFieldsOf(c: WebContext): Promise<URLSearchParams> {
+  const sent = await c.req.formData().catch(() => []);
+  return new URLSearchParams([...sent].flatMap(([name, value]) => (typeof value === "string" ? [[name, value]] : [])));
 }
 
 function hasFormToken(c: WebContext): boolean {
@@ -83,7 +88,7 @@ export const signedIn: MiddlewareHandler<Web> = async (c, next) => {
   if (session instanceof Response) return session;
   c.set("session", session);
   if (c.req.method === "POST") {
-    c.set("form", await c.req.formData().catch(() => new FormData()));
+    c.set("form", await textFieldsOf(c));
     if (isCrossOrigin(c.req.raw) || !hasFormToken(c)) {
       const t = say(c, common);
       return notice(pageOptions(c, t.formRefused, 403), t.formRefusedWhy);

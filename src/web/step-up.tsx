@@ -108,7 +108,7 @@ export function StepUpButton({ c, stepUp, back, button, children }: ButtonProps)
 /** The posted form's own fields. A browser sends every line break as CRLF, however the value had it. */
 function contentOf(c: WebContext): [name: string, value: string][] {
   return [...c.var.form].flatMap(([name, value]): [string, string][] =>
-    typeof value === "string" && !OWN_FIELDS.includes(name) ? [[name, value.replace(/\r\n?/g, "\n")]] : [],
+    OWN_FIELDS.includes(name) ? [] : [[name, value.replace(/\r\n?/g, "\n")]],
   );
 }
 

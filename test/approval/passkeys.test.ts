@@ -35,6 +35,20 @@ describe("someone who has a passkey", () => {
     expect(await meeting()).toBeUndefined();
   });
 
+  test("lifts only the stop that they signed for, even if a file is sent under the field's name", async () => {
+    const { world, person, passkey } = await setUpPasskey();
+    await world.controls().stop({ scope: "all" });
+    await world.controls().stop({ scope: "tool", subject: "group_list" });
+    const asking = await person.press(await person.open("/console/controls"), "Resume");
+    const { action, fields } = formOf(asking, "Confirm");
+    const body = new FormData();
+    body.append("only", new File([], "empty"));
+    for (const [name, value] of Object.entries({ ...fields, credential: passkey.assert(fields) }))
+      body.append(name, value);
+    await person.open(action, { method: "POST", body, headers: { origin: person.origin } });
+    expect(await world.controls().stops()).toEqual([{ scope: "all" }]);
+  });
+
   test("approves nothing with an answer that is for something else, unverified, foreign, garbled or late", async () => {
     const { world, person, passkey, preview } = await setUpPasskey();
     const [page, other] = [await preview(), await preview({ meetingId: world.id("standup") })];

@@ -170,7 +170,7 @@ export const undo = new Hono<Web>()
     const work = await workOf(c, (name) => field(c, name));
     if (work instanceof Response) return work;
     const ids = work.events.map(({ operationId }) => operationId);
-    const running = unwind(c.env, personOf(c), ids, new Set(c.var.form.getAll("operation").map(String)));
+    const running = unwind(c.env, personOf(c), ids, new Set(c.var.form.getAll("operation")));
     c.env.ctx.waitUntil(running);
     const fates = await running;
     return consolePage(
