@@ -11,10 +11,9 @@ export async function addToInbox(db: D1Database, { request, expiresAt }: Grant):
   await drizzle(db).insert(inbox).values(row).onConflictDoNothing();
 }
 
-/** The grants' ids, those that expire first. */
-export async function listedInInbox(db: D1Database, tenantId: string): Promise<string[]> {
-  const rows = drizzle(db).select().from(inbox).where(eq(inbox.tenantId, tenantId));
-  return (await rows.orderBy(inbox.expiresAt).limit(PAGE)).map(({ grantId }) => grantId);
+/** Those that expire first. */
+export function listedInInbox(db: D1Database, tenantId: string): Promise<{ grantId: string }[]> {
+  return drizzle(db).select().from(inbox).where(eq(inbox.tenantId, tenantId)).orderBy(inbox.expiresAt).limit(PAGE);
 }
 
 export async function removeFromInbox(db: D1Database, grantIds: string[]): Promise<void> {

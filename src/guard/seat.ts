@@ -1,6 +1,7 @@
 import { type Grant, isPending, isTurnOf } from "../approval/grant.ts";
 import { listedInInbox, removeFromInbox } from "../approval/inbox.ts";
 import type { Caller, Principal } from "../tenant/entitlement.ts";
+import { targetKey } from "../tool/backend.ts";
 import { demandedRoles, type Matter, seenBy, seesAll, unlessRefused } from "./approvers.ts";
 import { newCall, type Scene } from "./call.ts";
 import type { Guard } from "./guard.ts";
@@ -15,6 +16,8 @@ export interface Seat {
   own: boolean;
   /** For another approver, the demanded roles that they hold. */
   roles: string[];
+  /** For another approver, the keys of the targets that they were found to see. A batch leaves out those that changed. */
+  sees?: ReadonlySet<string>;
 }
 
 /** Loads the stored call's targets as they are now. It runs nothing. */
@@ -49,10 +52,11 @@ export async function seatAt(scene: Scene, grant: Grant | undefined, userId: str
   const seat = { grant, caller, own, roles: own ? [] : demandedRoles(grant.request.demand, caller) };
   if (own) return seat;
   if (seat.roles.length === 0) return undefined;
-  // The target may be gone because of their decision, and they still get to see how it ended.
-  if (tookPart(grant, userId)) return seat;
   const matter = await matterOf(scene, grant).catch(unlessRefused);
-  return matter && (await seesAll(matter, caller)) ? seat : undefined;
+  if (matter && (await seesAll(matter, caller)))
+    return { ...seat, sees: new Set(matter.subject.records.map(targetKey)) };
+  // The target may be gone because of their decision, and they still get to see how it ended.
+  return tookPart(grant, userId) ? { ...seat, sees: new Set() } : undefined;
 }
 
 /** Whether the request waits for this person's decision. */
@@ -60,20 +64,24 @@ export function awaitsDecision({ grant, caller, roles }: Seat): boolean {
   return isPending(grant, Date.now()) && isTurnOf(grant, caller.user.id, roles);
 }
 
+/** Those of the requests that are still undecided. */
+export async function pendingAmong(guard: Guard, listed: readonly { grantId: string }[]): Promise<Grant[]> {
+  const grants = await Promise.all(listed.map(({ grantId }) => guard.grant(grantId)));
+  return grants.flatMap((grant) => (grant && isPending(grant, Date.now()) ? [grant] : []));
+}
+
 /** The person's own requests that wait for their decision, the oldest first. */
 export async function ownPending(guard: Guard, { userId, tenantId }: Principal): Promise<Grant[]> {
   const { requests } = await guard.usage({ id: userId, tenantId }).look();
-  const grants = await Promise.all(requests.map(({ grantId }) => guard.grant(grantId)));
-  return grants.flatMap((grant) => (grant && isPending(grant, Date.now()) && !grant.soFar ? [grant] : []));
+  return (await pendingAmong(guard, requests)).filter(({ soFar }) => !soFar);
 }
 
 /** Other people's requests that wait for this person's decision, the oldest first. */
 export async function inboxOf(scene: Scene, { userId, tenantId }: Principal): Promise<Grant[]> {
   const db = scene.guard.env.GOPPI_DB;
   const listed = await listedInInbox(db, tenantId);
-  const grants = await Promise.all(listed.map((id) => scene.guard.grant(id)));
-  const open = grants.flatMap((grant) => (grant && isPending(grant, Date.now()) ? [grant] : []));
-  const closed = listed.filter((id) => !open.some(({ request }) => request.id === id));
+  const open = await pendingAmong(scene.guard, listed);
+  const closed = listed.map(({ grantId }) => grantId).filter((id) => !open.some(({ request }) => request.id === id));
   const [seats] = await Promise.all([
     Promise.all(open.map((grant) => seatAt(scene, grant, userId))),
     removeFromInbox(db, closed),

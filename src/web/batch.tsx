@@ -1,5 +1,6 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { approvalPath, type GrantRequest, snapshotOf } from "../approval/grant.ts";
+import { targetKey } from "../tool/backend.ts";
 import type { ViewProps } from "./approval-card.tsx";
 import { field, say, type WebContext } from "./context.tsx";
 import { approval } from "./messages/approval.ts";
@@ -22,8 +23,9 @@ export function BatchFacts({ c, view }: ViewProps): JSX.Element | null {
   if (!snapshot) return null;
   const t = say(c, approval);
   const { targets, refused } = snapshot;
-  const shown = wantsList(c) ? targets : targets.slice(0, SAMPLE);
-  const hidden = targets.length - shown.length;
+  const named = targets.filter((target) => view.sees?.has(targetKey(target)) ?? view.own);
+  const shown = wantsList(c) ? named : named.slice(0, SAMPLE);
+  const [hidden, changed] = [named.length - shown.length, targets.length - named.length];
   const leftAlone = refused > 0 && <Fact label={t.leftAlone}>{t.leftAloneWhy(refused)}</Fact>;
   // The list with its boxes follows.
   if (wantsList(c) && mayUntick(view)) return leftAlone || null;
@@ -37,6 +39,7 @@ export function BatchFacts({ c, view }: ViewProps): JSX.Element | null {
           </div>
         ))}
         {hidden > 0 && <div class="soft">{t.andMore(hidden)}</div>}
+        {changed > 0 && <div class="soft">{t.changedSince(changed)}</div>}
         {link && !wantsList(c) && <a href={`${approvalPath(view.grant.request.id)}?list`}>{link}</a>}
       </Fact>
       {leftAlone}

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { formOf } from "../support/browser.ts";
 import { grantCommand, JOB_SEND } from "../support/faults.ts";
-import { changesNothing, runRecovery, setRole, setUp } from "../support/steps.ts";
+import { archivedIds, changesNothing, editBehindTheGuard, runRecovery, setRole, setUp } from "../support/steps.ts";
 import { finishedJobs } from "../support/worker.ts";
 import { MINUTE } from "../support/world.ts";
 
@@ -37,6 +37,7 @@ describe("a rule that asks for others", () => {
       const own = await agent.person.open(asked.approvalUrl);
       for (const _ of [1, 2]) expect((await agent.person.press(own, "Approve")).text).toContain("Waiting for others");
       expect(await inbox(manager)).toMatch(/roadmap.*owner@/s);
+      expect((await manager.open("/console")).text).toContain("wait for your approval: 1");
       const theirs = await manager.open(asked.approvalUrl);
       for (const _ of [1, 2]) await manager.press(theirs, "Approve");
       expect(await inbox(manager)).not.toContain("roadmap");
@@ -155,6 +156,27 @@ describe("a rule that asks for others", () => {
     expect(page.text).toContain("1 selected");
     await manager.press(page, "Approve", { listed: "1", ticked: ["0", "1"] });
     expect(await world.sql("select id from meetings where tenant_id = ? and archived", world.acme)).toHaveLength(1);
+  });
+
+  test("names to others only those of a batch's targets that they can see", async () => {
+    const { world, agent, manager } = await setUpRule({ tools: ["meeting_archive"] });
+    await promoteViewer(world);
+    const [open, closed] = [world.id("roadmap"), world.id("standup")];
+    await world.sql("update meetings set group_id = ? where id = ?", world.id("leadership"), closed);
+    await world.sql(
+      "delete from group_members where group_id = ? and user_id = (select user_id from members where id = ?)",
+      world.id("leadership"),
+      world.id("manager"),
+    );
+    const asked = await agent.call("meeting_archive", { meetingIds: [open, closed] });
+    await agent.approve(asked);
+    expect((await manager.open(asked.approvalUrl)).status).toBe(404);
+    // A changed target is skipped, so it no longer keeps them from approving the rest.
+    await editBehindTheGuard(world, closed);
+    const page = await manager.open(`${asked.approvalUrl}?list`);
+    expect(page.text).toContain("Weekly roadmap review");
+    for (const { text } of [page, await manager.press(page, "Approve")]) expect(text).not.toContain("Daily stand-up");
+    expect(await archivedIds(world)).toEqual([open]);
   });
 
   test("mails a link to those who can approve, again if the first try fails", async () => {

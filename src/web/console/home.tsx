@@ -1,6 +1,7 @@
 import { Hono } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { approvalPath, type Grant, isPending } from "../../approval/grant.ts";
+import { approvalPath, type Grant } from "../../approval/grant.ts";
+import { inboxOf, pendingAmong } from "../../guard/seat.ts";
 import { unsettledOf } from "../../operation/unsettled.ts";
 import { type ConnectionRow, connectionsOf, findConnection, revokeConnection } from "../../tenant/connections.ts";
 import type { UsageClient, UsageView } from "../../usage/usage-object.ts";
@@ -19,18 +20,18 @@ function usageOf(c: WebContext): UsageClient {
   return c.env.guard.usage(c.var.member.user);
 }
 
-async function pendingRequests(c: WebContext, { requests }: UsageView): Promise<Grant[]> {
-  const grants = await Promise.all(requests.map(({ grantId }) => c.env.guard.grant(grantId)));
-  return grants.flatMap((grant) => (grant && isPending(grant, Date.now()) ? [grant] : []));
-}
-
-function Pending({ c, grants }: { c: WebContext; grants: Grant[] }): JSX.Element {
+function Pending({ c, grants, inbox }: { c: WebContext; grants: Grant[]; inbox: number }): JSX.Element {
   const t = say(c, homeWords);
   const together = grants.filter(({ soFar }) => !soFar).slice(0, MAX_TOGETHER);
   return (
     <section>
       <h1>{t.waiting}</h1>
-      {grants.length === 0 && <p class="soft">{t.nobodyWaits}</p>}
+      {inbox > 0 && (
+        <p class="note">
+          <a href={pathTo("inbox")}>{t.colleaguesWait(inbox)}</a>
+        </p>
+      )}
+      {grants.length + inbox === 0 && <p class="soft">{t.nobodyWaits}</p>}
       <ul class="rows">
         {grants.map(({ request, expiresAt, soFar }) => (
           <li>
@@ -147,9 +148,10 @@ function ForOwners({ c, unsettled }: { c: WebContext; unsettled: boolean }): JSX
 export const home = new Hono<Web>()
   .get("/", async (c) => {
     const looking = usageOf(c).look();
-    const [usage, grants, connections, unsettled] = await Promise.all([
+    const [usage, grants, inbox, connections, unsettled] = await Promise.all([
       looking,
-      looking.then((view) => pendingRequests(c, view)),
+      looking.then(({ requests }) => pendingAmong(c.env.guard, requests)),
+      inboxOf(c.env, c.var.session),
       connectionsOf(dbOf(c), c.var.session),
       isOwner(c) ? unsettledOf(dbOf(c), c.var.session.tenantId, 1) : [],
     ]);
@@ -157,7 +159,7 @@ export const home = new Hono<Web>()
       c,
       { tab: "home" },
       <>
-        <Pending c={c} grants={grants} />
+        <Pending c={c} grants={grants} inbox={inbox.length} />
         <Standing c={c} usage={usage} connections={connections} />
         <Connections c={c} rows={connections} />
         {isOwner(c) && <ForOwners c={c} unsettled={unsettled.length > 0} />}

@@ -62,6 +62,10 @@ export const approval = catalogue({
 
   selected: { en: (count: number) => `${count} selected`, ko: (count) => `${count}개 선택됨` },
   andMore: { en: (count: number) => `and ${count} more`, ko: (count) => `외 ${count}개` },
+  changedSince: {
+    en: (count: number) => `${count} changed since this was asked`,
+    ko: (count) => `요청 이후 변경된 ${count}개`,
+  },
   openList: { en: "Open the list and untick", ko: "목록을 열어 선택 해제하기" },
   seeList: { en: "See the whole list", ko: "전체 목록 보기" },
   onlyTicked: { en: "Only what is ticked will be changed", ko: "선택한 항목만 변경됩니다" },

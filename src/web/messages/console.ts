@@ -69,6 +69,10 @@ export const frameWords = catalogue({
 
 export const homeWords = catalogue({
   waiting: { en: "Waiting for you", ko: "승인 대기 중" },
+  colleaguesWait: {
+    en: (count: number) => `Colleagues' requests that wait for your approval: ${count}`,
+    ko: (count) => `내 승인을 기다리는 동료의 요청 ${count}건`,
+  },
   nobodyWaits: { en: "No agent is waiting for your approval.", ko: "승인을 기다리는 에이전트가 없습니다." },
   waitsForOthers: { en: "Waits for other approvers", ko: "다른 승인자를 기다리는 중" },
   review: { en: "Review", ko: "검토" },
