@@ -7,7 +7,7 @@ import type { Approvers } from "../tool/define-tool.ts";
 import { LIMITS } from "../tool/limits.ts";
 import type { JsonObject } from "../tool/outcome.ts";
 import { type RequestState, requestState } from "./approval-state.ts";
-import type { WebContext } from "./context.tsx";
+import { type WebContext, workspaceName } from "./context.tsx";
 
 export const TOGETHER_PATH = "/approve";
 /** One page holds all that one connection can have open. */
@@ -38,18 +38,17 @@ export async function nameOf(c: WebContext, { request: { userId, tenantId } }: G
 }
 
 export async function viewOf(c: WebContext, seat: Seat): Promise<RequestView> {
-  const { guard, config } = c.env;
+  const { guard } = c.env;
   const { grant, own } = seat;
   const { tenantId, batch } = grant.request;
-  const [warnings, operation, tenants, requester] = await Promise.all([
+  const [warnings, operation, workspace, requester] = await Promise.all([
     awaitsDecision(seat) ? warningsFor(guard, grant) : [],
     operationOf(guard, grant),
-    config.identity.tenants(c.var.session.userId, guard.env),
+    workspaceName(c, tenantId),
     own ? undefined : nameOf(c, grant),
   ]);
   const found = requestState(guard, grant, operation);
   const state: RequestState = found.is === "pending" && !awaitsDecision(seat) ? { is: "waiting" } : found;
-  const workspace = tenants.find(({ id }) => id === tenantId)?.name ?? tenantId;
   const counts = batch && operation?.status === "succeeded" ? operation.receipt.result : undefined;
   return { ...seat, state, workspace, requester, warnings, counts };
 }

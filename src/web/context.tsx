@@ -58,8 +58,10 @@ export async function requireSession(
   return notice({ site, request, title: t.noSignIn, status: 403 }, t.noSignInWhy);
 }
 
+/** A form that was shown in one tenant must not act on another, which the person has switched to in a second tab. */
 function formToken(c: WebContext): string {
-  return c.env.guard.hash("form", c.var.session.userId);
+  const { userId, tenantId } = c.var.session;
+  return c.env.guard.hash("form", JSON.stringify([userId, tenantId]));
 }
 
 /** Goes into every form that posts to goppi. */
@@ -101,6 +103,12 @@ export const signedIn: MiddlewareHandler<Web> = async (c, next) => {
 export function memberOf(c: WebContext): Promise<Caller | undefined> {
   const { userId, tenantId } = c.var.session;
   return c.env.guard.authenticate({ userId, tenantId });
+}
+
+/** What the app calls one of the person's tenants. */
+export async function workspaceName(c: WebContext, tenantId: string): Promise<string> {
+  const tenants = await c.env.config.identity.tenants(c.var.session.userId, c.env.guard.env);
+  return tenants.find(({ id }) => id === tenantId)?.name ?? tenantId;
 }
 
 export function notMember(c: WebContext): Promise<Response> {

@@ -1,5 +1,6 @@
 import { env } from "cloudflare:workers";
 import { describe, expect, test } from "vitest";
+import { identity } from "../../src/app/identity.ts";
 import { appendEvents } from "../../src/audit/log.ts";
 import { NAME_RETENTION, pruneNames } from "../../src/audit/names.ts";
 import { EVENTS_PER_SEARCH } from "../../src/audit/search.ts";
@@ -153,6 +154,29 @@ describe("who sees what", () => {
       expect(page.text, name).toContain("That form was refused");
     }
     expect(await world.sql("select * from goppi_controls where tenant_id = ?", world.acme)).toEqual([]);
+  });
+
+  test("a page names its workspace, and its forms change no other that the person has switched to", async () => {
+    const { world, agent } = await setUp();
+    await world.sql(
+      "update members set user_id = (select user_id from members where id = ?) where id = ?",
+      world.id("owner"),
+      world.id("owner", world.globex),
+    );
+    const page = await agent.person.open("/console/controls");
+    await agent.person.signIn(world.email("owner", world.globex));
+    expect((await agent.person.press(page, "Stop all")).status).toBe(403);
+    expect(await world.controls({ tenantId: world.globex }).stops()).toEqual([]);
+    expect([page.text, (await agent.person.open("/console")).text]).toEqual([
+      expect.stringContaining("Acme"),
+      expect.stringContaining("Globex"),
+    ]);
+  });
+
+  test("the log's filter asks the app for the name of nobody outside the tenant", async () => {
+    const nameOf = ({ userId }) => `Name of ${userId}`;
+    const { agent } = await setUp({ options: { identity: { ...identity, nameOf } } });
+    expect((await agent.person.open("/console/log?user=stranger")).text).not.toContain("Name of stranger");
   });
 
   test("another tenant's owner finds no trace, version, connection or count of this one", async () => {

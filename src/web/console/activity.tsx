@@ -102,6 +102,12 @@ export const activity = new Hono<Web>()
       ),
     ]);
     const connections = new Map([...live, ...seen].map((row) => [row.id, row]));
+    // Deciding on a colleague's request puts their connection into this timeline.
+    const isMine = ({ userId }: ConnectionRow): boolean => userId === session.userId;
+    const clientOf = ({ connectionId = "" }: Logged): string | undefined => {
+      const row = connections.get(connectionId);
+      return row && (isMine(row) ? row.clientName : t.colleagues(row.clientName));
+    };
     const clock = clockOf(c);
     return consolePage(
       c,
@@ -109,19 +115,14 @@ export const activity = new Hono<Web>()
       <>
         <section>
           <h1>{t.title}</h1>
-          <Filters c={c} connections={[...connections.values()]} />
+          <Filters c={c} connections={[...connections.values()].filter(isMine)} />
           {events.length === 0 && <p class="soft">{t.nothingYet}</p>}
           {[...Map.groupBy(events, ({ at }) => clock.show(at, "day"))].map(([day, ofDay]) => (
             <>
               <h2>{day}</h2>
               <ol class="rows timeline">
                 {ofDay.map((event) => (
-                  <Entry
-                    c={c}
-                    event={event}
-                    name={names.get(event.sequence)}
-                    client={connections.get(event.connectionId ?? "")?.clientName}
-                  />
+                  <Entry c={c} event={event} name={names.get(event.sequence)} client={clientOf(event)} />
                 ))}
               </ol>
             </>

@@ -2,10 +2,11 @@ import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { DEPLOYMENT, stopsIn } from "../../tenant/controls.ts";
 import { isReadOnly } from "../../tenant/switches.ts";
-import { isOwner, pageOptions, say, type WebContext } from "../context.tsx";
+import { isOwner, pageOptions, say, type WebContext, workspaceName } from "../context.tsx";
 import { common } from "../messages/common.ts";
 import { frameWords } from "../messages/console.ts";
 import { notice, page } from "../page.tsx";
+import { Text } from "../preview.tsx";
 import { clockOf, controlsOf, tenantRows } from "./member.ts";
 
 const MINE = ["home", "activity", "inbox", "passkeys"] as const;
@@ -68,10 +69,13 @@ export async function consolePage(
   body: Child,
 ): Promise<Response> {
   const t = say(c, frameWords);
-  const warnings = await warningsFor(c);
+  const [warnings, workspace] = await Promise.all([warningsFor(c), workspaceName(c, c.var.session.tenantId)]);
   return page(
     pageOptions(c, title ?? t.tabs[tab], status),
     <div class="console">
+      <p class="workspace">
+        <Text>{workspace}</Text>
+      </p>
       <Tabs c={c} label={t.you} tabs={MINE} current={tab} />
       {isOwner(c) && <Tabs c={c} label={t.workspace} tabs={WORKSPACE} current={tab} />}
       {c.req.query("saved") && (

@@ -101,9 +101,9 @@ async function showLog(c: WebContext): Promise<Response> {
     searchEvents(dbOf(c), search),
     connectionsOf(dbOf(c), { tenantId }),
   ]);
-  const userIds = [
-    ...new Set([userId, ...[...events, ...live].map((row) => row.userId), search.equal?.userId ?? userId]),
-  ];
+  const userIds = [userId, ...[...events, ...live].map((row) => row.userId)];
+  // An id from the address may be anyone's, so the app is not asked for its name.
+  const people = [...new Set([...userIds, search.equal?.userId ?? userId])];
   const [nameOf, actorOf] = await Promise.all([peopleNamed(c, userIds), actorsOf(c, events)]);
   const clock = clockOf(c);
   return consolePage(
@@ -114,7 +114,7 @@ async function showLog(c: WebContext): Promise<Response> {
       <p class="soft">
         {t.why} <a href="/console/audit.jsonl">{say(c, homeWords).download}</a>
       </p>
-      <Filters c={c} people={userIds.map((id) => [id, nameOf(id)])} />
+      <Filters c={c} people={people.map((id) => [id, nameOf(id)])} />
       <ol class="rows timeline long">
         {events.map((event) => (
           <li>

@@ -11,6 +11,7 @@ body:has(.console) > :is(header, main, footer) { max-width: 56rem; }
 .console code { font-family: ui-monospace, monospace; font-size: .9em; }
 .console fieldset > small { display: block; }
 .console .saved { padding: .6rem .75rem; color: var(--good); background: var(--card); border: 1px solid; border-radius: .5rem; }
+.console .workspace { margin: 0 0 .35rem; font-size: 1.15rem; font-weight: 700; }
 .console .zone { margin: 0; color: var(--soft); font-size: .85rem; text-align: center; }
 .console .badge { display: inline-block; padding: 0 .5rem; border: 1px solid; border-radius: .7rem; font-size: .8rem; font-weight: 600; }
 .console .rows > li > .badge { flex: none; }

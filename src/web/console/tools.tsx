@@ -79,7 +79,7 @@ export async function changeTool(c: WebContext): Promise<Response> {
   const chosen = chosenState(c);
   if (!chosen) return refuse(c, "controls", t.futureTime);
   const [state, end] = chosen;
-  const what = `${t.turnOn}: ${toolTitle(c, name)}`;
+  const what = `${state === "on" ? t.turnOn : t.onUntil(clockOf(c).show(end, "moment"))}: ${toolTitle(c, name)}`;
   const asking = end > toolEnd(tenantRows(c), name) && (await requireStepUp(c, { what, back: pathTo("controls") }));
   if (asking) return asking;
   await controlsOf(c).setTool(name, state);

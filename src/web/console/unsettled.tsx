@@ -1,7 +1,7 @@
 import { Hono } from "hono";
 import { slotById } from "../../guard/look-up.ts";
 import { settleByHand } from "../../guard/settle-by-hand.ts";
-import { unsettledOf } from "../../operation/unsettled.ts";
+import { findUnsettled, unsettledOf } from "../../operation/unsettled.ts";
 import { LIMITS } from "../../tool/limits.ts";
 import { field, ownersOnly, say, type Web } from "../context.tsx";
 import { controlWords } from "../messages/controls.ts";
@@ -62,10 +62,13 @@ export const unsettled = new Hono<Web>()
     const t = say(c, controlWords);
     const answer = field(c, "happened");
     if (answer !== "yes" && answer !== "no") return refuse(c, "unsettled", t.sayWhether);
+    const operationId = field(c, "operation");
+    const listed = await findUnsettled(dbOf(c), c.var.session.tenantId, operationId);
+    if (!listed) return refuse(c, "unsettled", t.noLongerUnknown, 409);
     // Either answer frees the action to be run again, which is what being unknown holds back.
-    const what = `${t.settle}: ${answer === "yes" ? t.happened : t.didNotHappen}`;
+    const what = `${t.settle}: ${toolTitle(c, listed.tool)} (${operationId}). ${answer === "yes" ? t.happened : t.didNotHappen}`;
     const asking = await requireStepUp(c, { what, back: pathTo("unsettled") });
     if (asking) return asking;
-    const settled = await settleByHand(c.env.guard, c.var.session, field(c, "operation"), answer === "yes");
+    const settled = await settleByHand(c.env.guard, c.var.session, operationId, answer === "yes");
     return settled ? saved(c, "unsettled") : refuse(c, "unsettled", t.noLongerUnknown, 409);
   });

@@ -14,6 +14,7 @@ export const activityWords = catalogue({
     ko: "기록이 없습니다. 호출이 표시되기까지 몇 초 걸립니다.",
   },
   byYou: { en: "By you", ko: "내가 직접" },
+  colleagues: { en: (client: string) => `a colleague's ${client}`, ko: (client) => `동료의 ${client}` },
   undoFromHere: { en: "Undo from here…", ko: "여기부터 되돌리기…" },
   names: { en: "Names in this timeline", ko: "타임라인에 표시되는 이름" },
   namesWhy: {

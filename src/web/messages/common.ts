@@ -26,8 +26,8 @@ export const common = catalogue({
   },
   formRefused: { en: "That form was refused", ko: "양식이 거부되었습니다" },
   formRefusedWhy: {
-    en: "The form did not come from this site, or was shown to another account. Nothing was changed.",
-    ko: "이 사이트에서 보낸 양식이 아니거나 다른 계정에 표시된 양식입니다. 변경된 내용이 없습니다.",
+    en: "The form did not come from this site, or was shown to another account or in another workspace. Nothing was changed.",
+    ko: "이 사이트에서 보낸 양식이 아니거나 다른 계정 또는 다른 워크스페이스에서 표시된 양식입니다. 변경된 내용이 없습니다.",
   },
   noAccess: { en: "No access", ko: "접근 권한이 없습니다" },
   notMember: {
