@@ -34,6 +34,14 @@ export type Fate =
 
 export type Person = Pick<CallInit, "caller" | "authTime">;
 
+/** Some of a person's own operations, by id. */
+export interface Stretch {
+  /** The newest first. */
+  ids: readonly string[];
+  /** Those that followed. They stay as they are, but a chain may pass through one that has been undone. */
+  later: readonly string[];
+}
+
 const FATES: Partial<Record<FailureCode | "OK", Fate>> = {
   OK: "undone",
   ALREADY_DONE: "undone",
@@ -114,10 +122,26 @@ async function rehearse(scene: Scene, init: CallInit): Promise<FailureCode | "OK
 /** Tries one undo, and says at which revisions it leaves the targets. */
 type Try = (init: CallInit, operation: Succeeded) => Promise<[Fate, readonly TargetState[] | undefined]>;
 
-async function walk(scene: Scene, person: Person, ids: readonly string[], attempt: Try): Promise<Map<string, Fate>> {
-  const { caller } = person;
-  const operations = await Promise.all(ids.map((id) => succeeded(scene, caller, id)));
+/** What the undos of these operations have restored, so far as there were any. */
+async function restoredBefore(scene: Scene, caller: Caller, ids: readonly string[]): Promise<Restorations> {
   const restorations = new Restorations();
+  await Promise.all(
+    ids.map(async (id) => {
+      const undo = await undoOf(scene, caller, id);
+      const operation = undo && (await succeeded(scene, caller, id));
+      const tool = operation && scene.guard.config.registry.get(operation.tool)?.tool;
+      if (tool && "undo" in tool && tool.unwinds) restorations.add(operation.found, undo.receipt.left);
+    }),
+  );
+  return restorations;
+}
+
+async function walk(scene: Scene, person: Person, { ids, later }: Stretch, attempt: Try): Promise<Map<string, Fate>> {
+  const { caller } = person;
+  const [operations, restorations] = await Promise.all([
+    Promise.all(ids.map((id) => succeeded(scene, caller, id))),
+    restoredBefore(scene, caller, later),
+  ]);
   /** Targets whose later change was undone, without a promise that this put everything back. */
   const inexact = new Set<string>();
 
@@ -149,23 +173,23 @@ async function walk(scene: Scene, person: Person, ids: readonly string[], attemp
   return fates;
 }
 
-/** What `unwind` would do now. `ids` are the person's own operations, newest first. */
-export function previewUnwinding(scene: Scene, person: Person, ids: readonly string[]): Promise<Map<string, Fate>> {
-  return walk(scene, person, ids, async (init) => {
+/** What `unwind` would do now. */
+export function previewUnwinding(scene: Scene, person: Person, stretch: Stretch): Promise<Map<string, Fate>> {
+  return walk(scene, person, stretch, async (init) => {
     const code = await rehearse(scene, init);
     // Nothing runs, so the present revisions stand in for those that the undo would leave.
     return [fateFor(code), code === "OK" ? init.restored : undefined];
   });
 }
 
-/** Undoes the `chosen` among `ids`. The others still count, since a chain may pass through one that was undone before. */
+/** Undoes the `chosen` in the stretch. The others still count, since a chain may pass through one that was undone before. */
 export function unwind(
   scene: Scene,
   person: Person,
-  ids: readonly string[],
+  stretch: Stretch,
   chosen: ReadonlySet<string>,
 ): Promise<Map<string, Fate>> {
-  return walk(scene, person, ids, async (init, { id }) => {
+  return walk(scene, person, stretch, async (init, { id }) => {
     if (!chosen.has(id)) {
       const fate = fateFor(await rehearse(scene, init));
       return [fate === "undone" ? "notChosen" : fate, undefined];

@@ -70,6 +70,26 @@ test("a chain passes through a change that the agent undid itself", async () => 
   expect((await meeting()).title).toBe(title);
 });
 
+test("a chain that is longer than one page unwinds to its start", async () => {
+  const { world, update, meeting, preview, confirm } = await scene();
+  const { title } = await meeting();
+  await update({ title: "One" });
+  world.skip(MINUTE);
+  await update({ title: "Two" });
+  await changesLogged(world, 2);
+  const last = (await world.events()).findLast(({ type }) => type === "operation.ended");
+  await confirm(await preview(2, `&from=${last.at}`));
+  // As the link to earlier changes asks for it.
+  await confirm(await preview(3, `&before=${last.sequence}`));
+  expect((await meeting()).title).toBe(title);
+});
+
+test("a time or a position that can't be one is refused or ignored", async () => {
+  const { agent, path } = await scene();
+  for (const query of ["from=8640000000000000", "from=1e15", "before=1e999", "since=9999-12-31 23:59", "from=0.5"])
+    expect([200, 400], query).toContain((await agent.person.open(`${path}&${query}`)).status);
+});
+
 test("a tool that does not promise to unwind has only its last change undone", async () => {
   const { update, meeting, preview, confirm } = await scene({
     options: redefine("meeting_update", { unwinds: false }),

@@ -75,8 +75,13 @@ export function Older({ c, next }: { c: WebContext; next?: number }): JSX.Elemen
   );
 }
 
+/** A sequence number of the log, if the text is one. */
+export function positionIn(text: string | undefined): number | undefined {
+  const position = Number(text);
+  return Number.isSafeInteger(position) && position > 0 ? position : undefined;
+}
+
 /** Where that link left off. Anything else starts from the newest. */
 export function olderThan(c: WebContext): number | undefined {
-  const before = Number(c.req.query("before"));
-  return Number.isSafeInteger(before) && before > 0 ? before : undefined;
+  return positionIn(c.req.query("before"));
 }

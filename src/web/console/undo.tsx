@@ -4,7 +4,7 @@ import type { AuditEvent } from "../../audit/event.ts";
 import { UNDO_TOOL } from "../../audit/indexing.ts";
 import { namesFor } from "../../audit/names.ts";
 import { type Logged, searchEvents } from "../../audit/search.ts";
-import { type Fate, type Person, previewUnwinding, unwind } from "../../guard/unwind.ts";
+import { type Fate, type Person, previewUnwinding, type Stretch, unwind } from "../../guard/unwind.ts";
 import { OPERATION_RETENTION } from "../../operation/operation.ts";
 import { type ConnectionRow, connectionsById } from "../../tenant/connections.ts";
 import { HOUR } from "../../tool/limits.ts";
@@ -14,18 +14,25 @@ import { Text } from "../preview.tsx";
 import { Action } from "./event-words.tsx";
 import { consolePage, pathTo, refuse } from "./frame.tsx";
 import { clockOf, dbOf } from "./member.ts";
-import { Post } from "./parts.tsx";
+import { Post, positionIn } from "./parts.tsx";
 
 /** Each takes several storage trips, and a request may make only so many. */
 const AT_ONCE = 40;
+/** A chain of changes to one target is followed from page to page while its links are at most this many changes apart. */
+const LATER = 3 * AT_ONCE;
+const SEARCHED_FOR_LATER = 1000;
+/** A `datetime-local` field has four digits for the year. */
+const LAST_TIME = Date.UTC(9999, 0);
+
+type Change = Logged & { operationId: string };
 
 /** What one agent changed in a stretch of time. */
 interface Work {
   connection: ConnectionRow;
   from: number;
-  before?: number;
   /** The newest first. */
-  events: (Logged & { operationId: string })[];
+  events: Change[];
+  stretch: Stretch;
   names: Map<number, string>;
   next?: number;
 }
@@ -40,6 +47,18 @@ function personOf(c: WebContext): Person {
   return { caller: c.var.member, authTime: c.var.session.authTime };
 }
 
+function changesIn(events: readonly Logged[]): Change[] {
+  return events
+    .flatMap(({ operationId, ...event }) =>
+      operationId && event.tool !== UNDO_TOOL ? [{ ...event, operationId }] : [],
+    )
+    .sort((a, b) => b.at - a.at);
+}
+
+function idOf({ operationId }: Change): string {
+  return operationId;
+}
+
 async function workOf(c: WebContext, given: (name: string) => string | undefined): Promise<Work | Response> {
   const t = say(c, activityWords);
   const { tenantId, userId } = c.var.session;
@@ -47,24 +66,19 @@ async function workOf(c: WebContext, given: (name: string) => string | undefined
   if (connection?.userId !== userId) return refuse(c, "home", t.noSuchAgent, 404);
   const since = given("since");
   const from = since ? clockOf(c).read(since) : Number(given("from") || Date.now() - HOUR);
-  if (from === undefined || Number.isNaN(new Date(from).getTime()) || from < 0)
-    return refuse(c, "activity", t.notATime);
-  const before = Number(given("before")) || undefined;
+  if (from === undefined || !(from >= 0 && from < LAST_TIME)) return refuse(c, "activity", t.notATime);
+  const before = positionIn(given("before"));
   const equal = { type: "operation.ended", outcome: "OK", connectionId: connection.id };
-  const found = await searchEvents(dbOf(c), {
-    tenantId,
-    timelineOf: userId,
-    equal,
-    since: from,
-    before,
-    limit: AT_ONCE,
-  });
-  const events = found.events
-    .flatMap(({ operationId, ...event }) =>
-      operationId && event.tool !== UNDO_TOOL ? [{ ...event, operationId }] : [],
-    )
-    .sort((a, b) => b.at - a.at);
-  return { connection, from, before, events, names: await namesFor(dbOf(c), c.var.session, events), next: found.next };
+  const search = { tenantId, timelineOf: userId, equal, since: from };
+  const [found, newest] = await Promise.all([
+    searchEvents(dbOf(c), { ...search, before, limit: AT_ONCE }),
+    before === undefined ? undefined : searchEvents(dbOf(c), { ...search, limit: SEARCHED_FOR_LATER }),
+  ]);
+  const events = changesIn(found.events);
+  const later = changesIn(newest?.events ?? []).filter(({ sequence }) => sequence >= (before ?? 0));
+  const stretch = { ids: events.map(idOf), later: later.slice(-LATER).map(idOf) };
+  const names = await namesFor(dbOf(c), c.var.session, events);
+  return { connection, from, events, stretch, names, next: found.next };
 }
 
 function Changes({
@@ -122,11 +136,7 @@ export const undo = new Hono<Web>()
     const work = await workOf(c, (name) => c.req.query(name));
     if (work instanceof Response) return work;
     const { connection, from, events } = work;
-    const fates = await previewUnwinding(
-      c.env,
-      personOf(c),
-      events.map(({ operationId }) => operationId),
-    );
+    const fates = await previewUnwinding(c.env, personOf(c), work.stretch);
     const operation = [...fates].flatMap(([id, fate]) => (fate === "undone" ? [id] : []));
     // What the agent does from now on must not push what was shown out of the stretch.
     const before = String(Math.max(0, ...events.map(({ sequence }) => sequence)) + 1);
@@ -169,8 +179,7 @@ export const undo = new Hono<Web>()
     const t = say(c, activityWords);
     const work = await workOf(c, (name) => field(c, name));
     if (work instanceof Response) return work;
-    const ids = work.events.map(({ operationId }) => operationId);
-    const running = unwind(c.env, personOf(c), ids, new Set(c.var.form.getAll("operation")));
+    const running = unwind(c.env, personOf(c), work.stretch, new Set(c.var.form.getAll("operation")));
     c.env.ctx.waitUntil(running);
     const fates = await running;
     return consolePage(
