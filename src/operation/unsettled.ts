@@ -1,4 +1,4 @@
-import { and, eq, type SQL } from "drizzle-orm";
+import { and, eq, type SQL, sql } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
 import { unsettled } from "./schema.ts";
 
@@ -24,6 +24,11 @@ export function unsettledOf(db: D1Database, tenantId: string, limit: number): Pr
     .where(eq(unsettled.tenantId, tenantId))
     .orderBy(unsettled.since)
     .limit(limit);
+}
+
+/** Of every tenant. It is random, so that rows which stay for long can't hide the rest. */
+export function sampleOfUnsettled(db: D1Database, limit: number): Promise<Unsettled[]> {
+  return drizzle(db).select().from(unsettled).orderBy(sql`random()`).limit(limit);
 }
 
 export function findUnsettled(db: D1Database, tenantId: string, operationId: string): Promise<Unsettled | undefined> {

@@ -11,6 +11,7 @@ import { Guard } from "../guard/guard.ts";
 import { passkeysOf, removePasskey } from "../guard/passkeys.ts";
 import { runCall } from "../guard/pipeline.ts";
 import { readSettings } from "../guard/settings.ts";
+import { sweepUnsettled } from "../guard/sweep.ts";
 import { consume } from "../jobs/consume.ts";
 import { type Endpoint, mcpEndpoint } from "../mcp/endpoint.ts";
 import { DEPLOYMENT } from "../tenant/controls.ts";
@@ -111,8 +112,9 @@ export function createGoppi(given: GoppiOptions): Goppi {
           }
         },
         queue: (batch, env, ctx) => consume(guardFor(env), ctx, batch),
-        async scheduled(_controller, { GOPPI_DB: db }) {
-          await Promise.all([pruneAttempts(db, Date.now()), pruneNames(db, Date.now())]);
+        async scheduled(_controller, env) {
+          const db = env.GOPPI_DB;
+          await Promise.all([pruneAttempts(db, Date.now()), pruneNames(db, Date.now()), sweepUnsettled(guardFor(env))]);
         },
       };
     },
