@@ -4,6 +4,7 @@ import { approvalPath, type Grant } from "../../approval/grant.ts";
 import { inboxOf, pendingAmong } from "../../guard/seat.ts";
 import { unsettledOf } from "../../operation/unsettled.ts";
 import { type ConnectionRow, connectionsOf, findConnection, revokeConnection } from "../../tenant/connections.ts";
+import { logFault } from "../../tool/fault.ts";
 import type { UsageClient, UsageView } from "../../usage/usage-object.ts";
 import { MAX_TOGETHER, togetherPath } from "../approval-view.ts";
 import { field, isOwner, say, type Web, type WebContext } from "../context.tsx";
@@ -18,6 +19,16 @@ import { StopAll } from "./stops.tsx";
 
 function usageOf(c: WebContext): UsageClient {
   return c.env.guard.usage(c.var.member.user);
+}
+
+/** It runs the tools' own loaders, and their faults must not take away the page that revokes and stops. */
+async function inboxCount(c: WebContext): Promise<number> {
+  try {
+    return (await inboxOf(c.env, c.var.session)).length;
+  } catch (error) {
+    logFault("counting the inbox", error);
+    return 0;
+  }
 }
 
 function Pending({ c, grants, inbox }: { c: WebContext; grants: Grant[]; inbox: number }): JSX.Element {
@@ -151,7 +162,7 @@ export const home = new Hono<Web>()
     const [usage, grants, inbox, connections, unsettled] = await Promise.all([
       looking,
       looking.then(({ requests }) => pendingAmong(c.env.guard, requests)),
-      inboxOf(c.env, c.var.session),
+      inboxCount(c),
       connectionsOf(dbOf(c), c.var.session),
       isOwner(c) ? unsettledOf(dbOf(c), c.var.session.tenantId, 1) : [],
     ]);
@@ -159,7 +170,7 @@ export const home = new Hono<Web>()
       c,
       { tab: "home" },
       <>
-        <Pending c={c} grants={grants} inbox={inbox.length} />
+        <Pending c={c} grants={grants} inbox={inbox} />
         <Standing c={c} usage={usage} connections={connections} />
         <Connections c={c} rows={connections} />
         {isOwner(c) && <ForOwners c={c} unsettled={unsettled.length > 0} />}
