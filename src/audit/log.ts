@@ -21,8 +21,6 @@ const HEADS = `select e.tenant_id as tenantId, e.sequence, e.hash from json_each
     and e.sequence = (select max(sequence) from goppi_events where tenant_id = t.value)`;
 const INSERT = `insert into goppi_events (tenant_id, sequence, id, body, hash, trace_id, timeline_of)
   select value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4, value ->> 5, value ->> 6 from json_each(?)`;
-const PAGE =
-  "select sequence, body, hash from goppi_events where tenant_id = ? and sequence > ? order by sequence limit ?";
 
 /** Those of the events that the log does not hold yet. */
 export async function unlogged(db: D1Database, events: readonly AuditEvent[]): Promise<AuditEvent[]> {
@@ -78,21 +76,6 @@ export async function appendEvents(
       await scheduler.wait(Math.random() * 5 * 2 ** clashes);
     }
   }
-}
-
-/** The tenant's log as JSON Lines, a page at a time. Each line is an event's body with `hash` added last. */
-export function exportEvents(db: D1Database, tenantId: string): ReadableStream<Uint8Array> {
-  let after = 0;
-  return new ReadableStream({
-    async pull(controller) {
-      const rows = await db.prepare(PAGE).bind(tenantId, after, EXPORT_PAGE).raw<[number, string, string]>();
-      const last = rows.at(-1);
-      if (!last) return controller.close();
-      [after] = last;
-      const lines = rows.map(([, body, hash]) => `${body.slice(0, -1)},"hash":"${hash}"}\n`);
-      controller.enqueue(new TextEncoder().encode(lines.join("")));
-    },
-  });
 }
 
 /** Events from the newest back: one tenant's, or every tenant's. */

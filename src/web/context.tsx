@@ -10,7 +10,7 @@ import type { Env } from "../tool/env.ts";
 import type { Brand } from "./brand.ts";
 import { pathOf } from "./language.ts";
 import { common } from "./messages/common.ts";
-import { type Catalogue, languageOf } from "./messages/index.ts";
+import { type Catalogue, type Language, languageOf } from "./messages/index.ts";
 import { notice, type PageOptions } from "./page.tsx";
 
 export interface WebConfig {
@@ -19,6 +19,7 @@ export interface WebConfig {
   identity: Identity;
   /** Each scope, in the words that the consent page shows. */
   scopes: Record<string, string>;
+  scopesIn: Partial<Record<Language, Record<string, string>>>;
   ownerRole: string;
 }
 
@@ -55,13 +56,13 @@ export async function requireSession(
   if (request.method === "POST") return notice({ site, request, title: t.signedOut, status: 401 }, t.signedOutWhy);
   const url = identity.signIn.url({ returnTo: pathOf(request), fresh: false }, request, env);
   if (url) return new Response(null, { status: 302, headers: { Location: url } });
-  return notice({ site, request, title: t.noSignIn, status: 403 }, t.noSignInWhy);
+  return notice({ site, request, title: t.noSignIn, status: 403 }, `${t.noSignInWhy} ${identity.signIn.advice ?? ""}`);
 }
 
-/** A form that was shown in one tenant must not act on another, which the person has switched to in a second tab. */
+/** It changes whenever the person proves who they are, or switches tenant: a form acts on the session's tenant. */
 function formToken(c: WebContext): string {
-  const { userId, tenantId } = c.var.session;
-  return c.env.guard.hash("form", JSON.stringify([userId, tenantId]));
+  const { userId, tenantId, authTime } = c.var.session;
+  return c.env.guard.hash("form", JSON.stringify([authTime, userId, tenantId]));
 }
 
 /** Goes into every form that posts to goppi. */

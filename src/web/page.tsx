@@ -4,6 +4,7 @@ import type { Session } from "../auth/identity.ts";
 import { switchUrl } from "./language.ts";
 import { common } from "./messages/common.ts";
 import { LANGUAGES, languageOf } from "./messages/index.ts";
+import { signInWords } from "./messages/sign-in.ts";
 import { STYLE_PATH } from "./style.ts";
 
 export interface PageOptions {
@@ -60,13 +61,18 @@ export async function page(
             )}
           </header>
           <main>{body}</main>
-          {request?.method === "GET" && (
-            <footer>
+          <footer>
+            {request?.method === "GET" && (
               <a href={switchUrl(other, request)} lang={other}>
                 {LANGUAGES[other]}
               </a>
-            </footer>
-          )}
+            )}
+            {session?.signOut && (
+              <form method="post" action={session.signOut}>
+                <button type="submit">{signInWords[language].signOut}</button>
+              </form>
+            )}
+          </footer>
         </body>
       </html>
     </>

@@ -8,13 +8,14 @@ import { LIMITS } from "../tool/limits.ts";
 import { approval } from "./approval.tsx";
 import { approvalTogether } from "./approval-together.tsx";
 import { TOGETHER_PATH } from "./approval-view.ts";
-import { consent } from "./consent.tsx";
 import { consolePages } from "./console/routes.ts";
 import { CONSOLE_STYLE } from "./console/style.ts";
-import type { Web } from "./context.tsx";
+import type { Web, WebConfig } from "./context.tsx";
 import { INBOX_PATH, inboxPage } from "./inbox.tsx";
 import { LANGUAGE_PATH, switchLanguage } from "./language.ts";
+import { LOCAL_SIGN_IN_PATH } from "./local-sign-in.tsx";
 import { NOTIFICATIONS_PATH, notificationPages } from "./notifications.tsx";
+import { oauthRoutes } from "./oauth-routes.ts";
 import { PASSKEY_SCRIPT, PASSKEY_SCRIPT_PATH } from "./passkey-script.ts";
 import { passkeyPages } from "./passkeys.tsx";
 import { PASSKEYS_PATH } from "./step-up.tsx";
@@ -31,14 +32,12 @@ const limited = bodyLimit({
 });
 
 /** Every route but `/mcp`. What is not goppi's goes to the app. */
-export function webRoutes(app: App | undefined): Hono<Web> {
+export function webRoutes(app: App | undefined, { identity }: WebConfig): Hono<Web> {
   const routes = new Hono<Web>();
   for (const path of ["/oauth/*", AUTHORIZE_PATH, approvalPath("*"), "/console/*"]) routes.use(path, limited);
-  for (const path of ["/oauth/token", "/oauth/register", "/.well-known/oauth-authorization-server/*"]) {
-    routes.all(path, (c) => c.env.oauth.fetch(c.req.raw, c.env.guard.env, c.env.ctx));
-  }
+  routes.use(LOCAL_SIGN_IN_PATH, limited);
+  if (!identity.authorizationServer) routes.route("/", oauthRoutes);
   return routes
-    .route(AUTHORIZE_PATH, consent)
     .route(approvalPath(":id"), approval)
     .route(TOGETHER_PATH, approvalTogether)
     .route(INBOX_PATH, inboxPage)
@@ -57,7 +56,7 @@ export function webRoutes(app: App | undefined): Hono<Web> {
     )
     .all("*", async (c) => {
       const { config, guard, ctx } = c.env;
-      const signIn = await config.identity.signIn.fetch?.(c.req.raw, guard.env);
+      const signIn = await config.identity.signIn.fetch?.(c.req.raw, guard.env, config.name);
       return signIn ?? app?.fetch(c.req.raw, guard.env, ctx) ?? c.notFound();
     })
     .onError((error) => {

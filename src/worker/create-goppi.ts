@@ -1,19 +1,20 @@
 import { env as startupEnv } from "cloudflare:workers";
 import { LRUCache } from "lru-cache";
-import { pruneNames } from "../audit/names.ts";
 import type { Session } from "../auth/identity.ts";
-import { MCP_PATH, OAuth } from "../auth/oauth.ts";
+import { OAuth } from "../auth/oauth.ts";
 import { isCrossOrigin, isLoopback } from "../auth/same-origin.ts";
-import { pruneAttempts } from "../d1/ledger.ts";
 import { Controls } from "../guard/controls.ts";
 import { UNAUTHENTICATED } from "../guard/failures.ts";
 import { Guard } from "../guard/guard.ts";
+import { Log } from "../guard/log.ts";
 import { passkeysOf, removePasskey } from "../guard/passkeys.ts";
 import { runCall } from "../guard/pipeline.ts";
 import { readSettings } from "../guard/settings.ts";
-import { sweepUnsettled } from "../guard/sweep.ts";
 import { consume } from "../jobs/consume.ts";
+import { runChores } from "../jobs/schedule.ts";
 import { type Endpoint, mcpEndpoint } from "../mcp/endpoint.ts";
+import { endpointPath } from "../mcp/http.ts";
+import { companyTokens, ownTokens } from "../mcp/tokens.ts";
 import { DEPLOYMENT } from "../tenant/controls.ts";
 import type { Tool } from "../tool/define-tool.ts";
 import type { Env } from "../tool/env.ts";
@@ -44,6 +45,8 @@ export interface Goppi {
   person(request: Request, env: Env, ctx: Pick<ExecutionContext, "waitUntil">): Promise<Person | Response>;
   /** Emergency stops, rules and replay: a tenant's, or without `tenantId` the deployment's. `userId` goes into the log. */
   controls(env: Env, by: { userId: string; tenantId?: string }): Controls;
+  /** Export, checkpoints and erasure: a tenant's log, or without `tenantId` the deployment's. `userId` is who asks. */
+  log(env: Env, by: { userId: string; tenantId?: string }): Log;
   /** For someone who has lost theirs. It checks nobody's rights. `by` goes into that tenant's log. */
   resetPasskeys(env: Env, userId: string, by: { userId: string; tenantId: string }): Promise<void>;
 }
@@ -88,13 +91,15 @@ export function createGoppi(given: GoppiOptions): Goppi {
     max: 16,
     memoMethod(origin) {
       const oauth = new OAuth(origin, scopes);
-      return { oauth, endpoint: mcpEndpoint({ origin, oauth, info, scopes }) };
+      const { authorizationServer: company } = options.identity;
+      const tokens = company ? companyTokens(company, oauth.resource, scopes) : ownTokens(oauth);
+      return { oauth, endpoint: mcpEndpoint({ origin, tokens, info, scopes }) };
     },
   });
 
   return {
     worker(app) {
-      const routes = webRoutes(app);
+      const routes = webRoutes(app, options);
       return {
         async fetch(request, env, ctx) {
           try {
@@ -103,23 +108,21 @@ export function createGoppi(given: GoppiOptions): Goppi {
             if (url.protocol !== "https:" && !isLoopback(url)) return new Response("Use https.", { status: 403 });
             const guard = guardFor(env);
             const { oauth, endpoint } = sites.memo(origin);
-            if (pathname === MCP_PATH || pathname.startsWith("/.well-known/oauth-protected-resource")) {
-              return await endpoint.fetch(request, guard, ctx);
-            }
+            const path = endpointPath(pathname);
+            if (path)
+              return await endpoint(path === pathname ? request : new Request(origin + path, request), guard, ctx);
             return await routes.fetch(request, { guard, ctx, origin, oauth, config: options });
           } catch (error) {
             return unavailable(error);
           }
         },
         queue: (batch, env, ctx) => consume(guardFor(env), ctx, batch),
-        async scheduled(_controller, env) {
-          const db = env.GOPPI_DB;
-          await Promise.all([pruneAttempts(db, Date.now()), pruneNames(db, Date.now()), sweepUnsettled(guardFor(env))]);
-        },
+        scheduled: (_controller, env) => runChores(guardFor(env), Date.now()),
       };
     },
 
     controls: (env, { userId, tenantId = DEPLOYMENT }) => new Controls(guardFor(env), { userId, tenantId }),
+    log: (env, { userId, tenantId = DEPLOYMENT }) => new Log(guardFor(env), { userId, tenantId }),
 
     async resetPasskeys({ GOPPI_DB: db }, userId, by) {
       for (const passkey of await passkeysOf(db, userId)) await removePasskey(db, by, passkey);

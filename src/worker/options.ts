@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { authorizationServer } from "../auth/company-tokens.ts";
 import type { Identity } from "../auth/identity.ts";
 import { notifications } from "../notify/options.ts";
 import { thresholds } from "../policy/defaults.ts";
@@ -11,6 +12,16 @@ import { brand } from "../web/brand.ts";
 
 const step = z.custom((value) => typeof value === "function", "expected a function");
 
+/** A misspelt `authorizationServer` must not leave goppi issuing tokens of its own. */
+const identity = z.strictObject({
+  signIn: z.object({ session: step, url: step }),
+  tenants: step,
+  membership: z.union([step, z.object({ roles: step })], "expected a function, or { roles }"),
+  holders: z.unknown().optional(),
+  nameOf: step.optional(),
+  authorizationServer: authorizationServer.optional(),
+});
+
 const options = z.strictObject({
   /** The product's name, as people and clients see it. */
   name: z.string().min(1),
@@ -19,17 +30,13 @@ const options = z.strictObject({
   tools: z.array(z.custom<Tool>((value) => typeof value === "object" && value !== null, "expected a tool")),
   /** Each OAuth scope, with the words that the consent page shows for it. */
   scopes: z.record(z.string().regex(/^[!#-[\]-~]+$/), z.string().min(1)),
-  identity: z.custom<Identity>(
-    (value) =>
-      z
-        .object({
-          signIn: z.object({ session: step, url: step }),
-          tenants: step,
-          membership: z.union([step, z.object({ roles: step })]),
-        })
-        .safeParse(value).success,
-    "expected { signIn: { session, url }, tenants, membership }",
-  ),
+  /** The same words in another language of the pages. */
+  scopesIn: z.strictObject({ ko: z.record(z.string(), z.string().min(1)).optional() }).default({}),
+  identity: z.custom<Identity>().superRefine((value, context) => {
+    for (const { path, message } of identity.safeParse(value).error?.issues ?? []) {
+      context.addIssue({ code: "custom", path, message });
+    }
+  }),
   /** The role that may read a tenant's log and set its controls. */
   ownerRole: z.string().default("owner"),
   notifications: notifications.prefault({}),
@@ -57,5 +64,7 @@ export function checkOptions(given: GoppiOptions): Options {
     if (undeclared)
       throw new SetupError(`Tool "${name}" needs the scope "${undeclared}". Add it to createGoppi's scopes.`);
   }
+  const stray = Object.keys(checked.data.scopesIn.ko ?? {}).find((scope) => !Object.hasOwn(checked.data.scopes, scope));
+  if (stray) throw new SetupError(`scopesIn has words for "${stray}", which is not in createGoppi's scopes.`);
   return checked.data;
 }

@@ -1,9 +1,7 @@
 import { Hono } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { auditEvent } from "../../audit/event.ts";
-import { exportEvents } from "../../audit/log.ts";
 import { EVENTS_PER_SEARCH, type Search, searchEvents } from "../../audit/search.ts";
-import { recordChange } from "../../tenant/change.ts";
 import { connectionsOf } from "../../tenant/connections.ts";
 import { MINUTE } from "../../tool/limits.ts";
 import { RISKS } from "../../tool/risk.ts";
@@ -112,7 +110,7 @@ async function showLog(c: WebContext): Promise<Response> {
     <section>
       <h1>{t.title}</h1>
       <p class="soft">
-        {t.why} <a href="/console/audit.jsonl">{say(c, homeWords).download}</a>
+        {t.why} <a href="/console/export">{say(c, homeWords).download}</a>
       </p>
       <Filters c={c} people={people.map((id) => [id, nameOf(id)])} />
       <ol class="rows timeline long">
@@ -137,22 +135,4 @@ async function showLog(c: WebContext): Promise<Response> {
   );
 }
 
-export const log = new Hono<Web>()
-  .get("/log", ownersOnly, showLog)
-  .get("/trace", ownersOnly, showTrace)
-  .get("/audit.jsonl", ownersOnly, async (c) => {
-    const { tenantId, userId } = c.var.session;
-    await recordChange(dbOf(c), {
-      tenantId,
-      userId,
-      actorType: "human",
-      type: "log.downloaded",
-      outcome: "DOWNLOADED",
-    });
-    return c.body(exportEvents(dbOf(c), tenantId), 200, {
-      "Content-Type": "application/jsonl; charset=utf-8",
-      "Content-Disposition": 'attachment; filename="audit.jsonl"',
-      "X-Content-Type-Options": "nosniff",
-      "Cache-Control": "no-store",
-    });
-  });
+export const log = new Hono<Web>().get("/log", ownersOnly, showLog).get("/trace", ownersOnly, showTrace);

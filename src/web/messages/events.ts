@@ -36,6 +36,7 @@ export const eventWords = catalogue({
     control: ["Controls", "제어"],
     log: ["Log", "로그"],
     names: ["Names in timelines", "타임라인의 이름"],
+    person: ["A person's data", "개인 데이터"],
   }),
   /** By type and outcome, or else by outcome. */
   outcomes: glossary({
@@ -64,6 +65,7 @@ export const eventWords = catalogue({
     "approval.lapsed REVOKED": ["Request ended", "요청 종료"],
     GRANTED: ["Allowed for a while", "임시 허용"],
     "standing.revoked REVOKED": ["No longer allowed", "임시 허용 철회"],
+    DECLINED: ["Connection declined", "연결 거부"],
     CONSENTED: ["Connected", "연결됨"],
     REVOKED: ["Revoked", "해제됨"],
     INVALID_INPUT: ["Wrong arguments", "잘못된 인수"],

@@ -81,8 +81,13 @@ export function sharedServer(start = startServer) {
 
 /** Another site on this machine, with one page. Returns its origin. */
 export async function otherSite(html) {
-  const site = createServer((_request, response) => response.setHeader("Content-Type", "text/html").end(html));
+  return `http://localhost:${await listen((_request, response) => response.setHeader("Content-Type", "text/html").end(html))}`;
+}
+
+/** Serves on loopback, and returns the port. */
+export async function listen(handler, cleanUp = onTestFinished) {
+  const site = createServer(handler);
   await once(site.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => site.close().closeAllConnections());
-  return `http://localhost:${site.address().port}`;
+  cleanUp(() => site.close().closeAllConnections());
+  return site.address().port;
 }
