@@ -25,7 +25,7 @@ export interface WebConfig {
 
 export interface Web {
   Bindings: Scene & { ctx: ExecutionContext; config: WebConfig; oauth: OAuth };
-  Variables: { session: Session; form: FormData; member: Caller };
+  Variables: { session: Session; form: URLSearchParams; member: Caller };
 }
 
 export type WebContext = Context<Web>;
@@ -59,10 +59,10 @@ export async function requireSession(
   return notice({ site, request, title: t.noSignIn, status: 403 }, `${t.noSignInWhy} ${identity.signIn.advice ?? ""}`);
 }
 
-/** It changes whenever the person proves who they are. */
+/** It changes whenever the person proves who they are, or switches tenant: a form acts on the session's tenant. */
 function formToken(c: WebContext): string {
-  const { userId, authTime } = c.var.session;
-  return c.env.guard.hash("form", `${authTime} ${userId}`);
+  const { userId, tenantId, authTime } = c.var.session;
+  return c.env.guard.hash("form", JSON.stringify([authTime, userId, tenantId]));
 }
 
 /** Goes into every form that posts to goppi. */
@@ -71,8 +71,13 @@ export function FormToken({ c }: { c: WebContext }): JSX.Element {
 }
 
 export function field(c: WebContext, name: string): string {
-  const value = c.var.form.get(name);
-  return typeof value === "string" ? value : "";
+  return c.var.form.get(name) ?? "";
+}
+
+/** A step-up signs a form's text, so a file under a field's name must not change how that field reads. */
+async function textFieldsOf(c: WebContext): Promise<URLSearchParams> {
+  const sent = await c.req.formData().catch(() => []);
+  return new URLSearchParams([...sent].flatMap(([name, value]) => (typeof value === "string" ? [[name, value]] : [])));
 }
 
 function hasFormToken(c: WebContext): boolean {
@@ -86,7 +91,7 @@ export const signedIn: MiddlewareHandler<Web> = async (c, next) => {
   if (session instanceof Response) return session;
   c.set("session", session);
   if (c.req.method === "POST") {
-    c.set("form", await c.req.formData().catch(() => new FormData()));
+    c.set("form", await textFieldsOf(c));
     if (isCrossOrigin(c.req.raw) || !hasFormToken(c)) {
       const t = say(c, common);
       return notice(pageOptions(c, t.formRefused, 403), t.formRefusedWhy);
@@ -99,6 +104,12 @@ export const signedIn: MiddlewareHandler<Web> = async (c, next) => {
 export function memberOf(c: WebContext): Promise<Caller | undefined> {
   const { userId, tenantId } = c.var.session;
   return c.env.guard.authenticate({ userId, tenantId });
+}
+
+/** What the app calls one of the person's tenants. */
+export async function workspaceName(c: WebContext, tenantId: string): Promise<string> {
+  const tenants = await c.env.config.identity.tenants(c.var.session.userId, c.env.guard.env);
+  return tenants.find(({ id }) => id === tenantId)?.name ?? tenantId;
 }
 
 export function notMember(c: WebContext): Promise<Response> {
