@@ -17,8 +17,20 @@ function valuesOf(claims: Claims, name: string): string[] {
   return [value].flat().filter((one): one is string => typeof one === "string" && one !== "");
 }
 
+/** Only ASCII is folded: `toLowerCase` turns the Kelvin sign into a k, and so one address into another. */
+function verifiedAddress(claims: Claims): string | undefined {
+  const email = claims.email_verified === true ? valuesOf(claims, "email")[0] : undefined;
+  return email?.replace(/[A-Z]/g, (letter) => letter.toLowerCase());
+}
+
+/** Members are found, mailed and shown to approvers by address, so what a person only claims must not pass for one. */
+function nameOf(claims: Claims, userId: string): string {
+  const claimed = valuesOf(claims, "email")[0] ?? valuesOf(claims, "preferred_username")[0] ?? claims.sub;
+  return verifiedAddress(claims) ?? `${claimed.toLowerCase()} (unverified, ${userId.slice(0, 14)})`;
+}
+
 function roleOf(claims: Claims, settings: OidcSettings): Role | undefined {
-  const email = claims.email_verified === true && valuesOf(claims, "email")[0]?.toLowerCase();
+  const email = verifiedAddress(claims);
   if (email && email === settings.OIDC_OWNER_EMAIL) return "owner";
   const claimed = settings.OIDC_ROLES_CLAIM ? valuesOf(claims, settings.OIDC_ROLES_CLAIM) : [];
   const inDomain = email && settings.OIDC_MEMBER_DOMAIN && email.endsWith(`@${settings.OIDC_MEMBER_DOMAIN}`);
@@ -60,7 +72,7 @@ export async function accountFor(claims: Claims, db: D1Database, settings: OidcS
   const { OIDC_TENANT_CLAIM, OIDC_ROLES_CLAIM } = settings;
   const orm = drizzle(db);
   const userId = `u_${hash("sha256", JSON.stringify([claims.iss, claims.sub]), "hex").slice(0, 32)}`;
-  const name = (valuesOf(claims, "email")[0] ?? valuesOf(claims, "preferred_username")[0] ?? claims.sub).toLowerCase();
+  const name = nameOf(claims, userId);
   const role = roleOf(claims, settings);
   const claimed = OIDC_TENANT_CLAIM ? valuesOf(claims, OIDC_TENANT_CLAIM).slice(0, MAX_TENANTS) : [ONLY_TENANT];
   const mine = eq(members.userId, userId);

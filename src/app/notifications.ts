@@ -11,7 +11,8 @@ export const notifications: GoppiOptions["notifications"] = {
     when: "others",
     async send({ subject, text, ...who }, env) {
       const to = await addressOf(who, env);
-      if (to) await env.EMAIL.send({ from: env.MAIL_FROM, to, subject, text });
+      // A member without a verified address has a label in its place.
+      if (to && !to.includes(" ")) await env.EMAIL.send({ from: env.MAIL_FROM, to, subject, text });
     },
   },
 };

@@ -78,8 +78,9 @@ export class RelyingParty {
       ? await oidc.fetchUserInfo(configuration, tokens.access_token, token.sub)
       : undefined;
     // One source's `email_verified` says nothing of another's address.
-    const agree = token.email === undefined || token.email === info?.email;
-    const claims = { ...info, ...(!agree && { email_verified: undefined }), ...token };
+    const email = token.email ?? info?.email;
+    const source = [token, info].find((one) => one?.email === email && one?.email_verified !== undefined);
+    const claims = { ...info, ...token, email, email_verified: source?.email_verified };
     return { claims, authTime: Math.min((token.auth_time ?? 0) * SECOND, Date.now()) };
   }
 
