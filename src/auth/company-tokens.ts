@@ -33,6 +33,8 @@ export interface CompanyToken extends Owner {
   expiresAt: number;
 }
 
+const CLOCK_TOLERANCE_SECONDS = 30;
+
 const id = z.string().min(1).max(200);
 const actor = z.object({
   sub: id,
@@ -48,7 +50,11 @@ const accessToken = z.looseObject({
   iss: z.string(),
   sub: z.string().min(1),
   exp: z.number(),
-  auth_time: z.number().default(0),
+  // A sign-in in the future, as one given in milliseconds is, would come after every revocation.
+  auth_time: z
+    .number()
+    .refine((time) => time <= Date.now() / SECOND + CLOCK_TOLERANCE_SECONDS)
+    .default(0),
   client_id: clientId,
   azp: clientId,
   cid: clientId,
@@ -58,8 +64,6 @@ const accessToken = z.looseObject({
   // A token that is bound to a key must not pass as a bearer token.
   cnf: z.never().optional(),
 });
-
-const CLOCK_TOLERANCE_SECONDS = 30;
 
 /** Faults of the key set. They say nothing about the token, so the client must not be told to sign in again. */
 const OUTAGES = [errors.JOSEError.code, errors.JWKSTimeout.code, errors.JWKSInvalid.code];
@@ -89,7 +93,9 @@ export class CompanyTokens {
     const payload = await this.#payload(bearer);
     const claims = accessToken.safeParse(payload).data;
     const client = claims?.client_id ?? claims?.azp ?? claims?.cid;
-    const owner = claims && client && (await this.#server.principal({ ...claims, ...payload }, env));
+    // A token whose audience is its own client is an ID token.
+    if (!claims || !client || client === this.#audience) return undefined;
+    const owner = await this.#server.principal({ ...claims, ...payload }, env);
     if (!owner) return undefined;
     return {
       ...checked("the principal that the app returned", principal, owner),

@@ -36,7 +36,7 @@ const OPTIONS = {
 function chainOf(vouched: Delegation | undefined, declared: unknown): unknown {
   if (!vouched) return declared;
   const { depth } = Object(declared);
-  return depth > vouched.depth ? { ...vouched, depth } : vouched;
+  return typeof depth === "number" && depth > vouched.depth ? { ...vouched, depth } : vouched;
 }
 
 const mirroring = new WeakMap<Entry, boolean>();

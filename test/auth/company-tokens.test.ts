@@ -73,6 +73,8 @@ test("a token that is not for this server, or not a member's, makes no connectio
     endless: token({ exp: undefined }),
     early: token({ nbf: seconds() + 300 }),
     "no client": token({ client_id: undefined }),
+    "an ID token": token({ client_id: undefined, azp: usual.aud, scope: undefined }),
+    "signed in later than any revocation": token({ auth_time: Date.now() }),
     "bound to a key": token({ cnf: { jkt: "x" } }),
     "broken chain": token({ act: { act: { sub: "a" } } }),
     unmapped: token({ tenant: undefined }),
@@ -130,6 +132,9 @@ test("the act chain reaches the rules, and a caller can lengthen it but not shor
   const [short, long] = [{ sub: "planner" }, { sub: "worker", act: { sub: "planner" } }];
   expect([await call(short), await call(short, { depth: 2 })]).toEqual(["OK", "POLICY_DENIED"]);
   expect([await call(long), await call(long, { depth: 1 })]).toEqual(["POLICY_DENIED", "POLICY_DENIED"]);
+  for (const depth of [2.5, "3", 1e9, [3], { toString: 1 }]) {
+    expect.soft(["POLICY_DENIED", "INVALID_INPUT"], JSON.stringify(depth)).toContain(await call(long, { depth }));
+  }
   expect(await connections()).toHaveLength(2);
   await world.eventually(async () =>
     expect((await world.events()).some(({ delegation }) => delegation?.depth === 2)).toBe(true),
