@@ -68,7 +68,8 @@ export class OAuth {
     const { pathname } = new URL(request.url);
     // Some clients add the resource's path, as they would an issuer's.
     if (pathname === METADATA_PATH + MCP_PATH) return provider(new Request(this.issuer + METADATA_PATH, request));
-    if (request.method !== "POST") return provider(request);
+    // Only these two paths have their bodies held to a size.
+    if (request.method !== "POST" || ![REGISTER_PATH, TOKEN_PATH].includes(pathname)) return provider(request);
     if (pathname === REGISTER_PATH) return provider(await rewritten(request, mendRegistration));
     return tokenEndpoint(request, { resource: this.resource, scopes: this.scopes, db: env.GOPPI_DB, hash, provider });
   }

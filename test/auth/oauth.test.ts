@@ -181,3 +181,10 @@ describe("local sign-in", () => {
     expect((await person.open("/")).url.pathname).toBe("/dev/sign-in");
   });
 });
+
+test("a body that is posted to the metadata is not read", async () => {
+  const { world } = await setUpClient();
+  const body = new ReadableStream({ pull: (stream) => stream.error(new Error("read")) }, { highWaterMark: 0 });
+  const response = await world.fetch(`${ORIGIN}/.well-known/oauth-authorization-server`, { method: "POST", body });
+  expect(response.status).toBe(405);
+});
