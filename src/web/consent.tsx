@@ -79,7 +79,8 @@ export const consent = new Hono<Web>()
   .post("/", signedIn, answer)
   .onError((error, c) => {
     if (!(error instanceof AuthorizationError || error instanceof CimdFetchError)) throw error;
-    if (error instanceof AuthorizationError && error.redirectTo) return c.redirect(error.redirectTo);
+    // Anyone can register a redirect, so a stranger is never sent to one unasked (RFC 9700 §4.11.2).
+    if (error instanceof AuthorizationError && error.redirectTo && c.var.session) return c.redirect(error.redirectTo);
     const t = say(c, consentWords);
     const why = error instanceof AuthorizationError ? error.description.replace(/\.$/, "") : t.noDocument;
     return notice(pageOptions(c, t.failed, 400), `${why}. ${t.startAgain}`);

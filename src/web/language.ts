@@ -7,7 +7,8 @@ export const LANGUAGE_PATH = "/goppi/language";
 
 export function pathOf(request: Request): string {
   const { pathname, search } = new URL(request.url);
-  return pathname + search;
+  // With two slashes in front, it would be read as another host.
+  return pathname.replace(/^\/+/, "/") + search;
 }
 
 /** The URL if it is on this site, and otherwise the site's front page. */

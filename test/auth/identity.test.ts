@@ -92,6 +92,25 @@ describe("OpenID Connect", () => {
     expect((await members()).map(({ role }) => role)).toEqual(["owner", "viewer"]);
   });
 
+  test("an address is verified by the source that gave it, and a look-alike is another address", async () => {
+    const { provider, signIn, members } = await deployed({
+      OIDC_TENANT_CLAIM: "org",
+      OIDC_OWNER_EMAIL: "kim@corp.test",
+    });
+    expect.soft((await signIn({ email: "\u212Aim@corp.test", email_verified: true })).status).toBe(403);
+    provider.info = { email: "kim@corp.test", email_verified: false };
+    expect.soft((await signIn({ email_verified: true })).status).toBe(403);
+    expect(await members()).toEqual([]);
+  });
+
+  test.each(["email", "preferred_username"])("an unverified %s takes nobody's address", async (claim) => {
+    const { world, org, signIn } = await deployed({ ...CLAIMED, OIDC_OWNER_EMAIL: "boss@corp.test" });
+    expect((await signIn({ [claim]: "boss@corp.test" })).status).toBe(200);
+    expect((await signIn({ sub: `${org}b`, email: "boss@corp.test", email_verified: true })).status).toBe(200);
+    const holders = await world.sql("select role from members where tenant_id = ? and email = 'boss@corp.test'", org);
+    expect(holders).toEqual([{ role: "owner" }]);
+  });
+
   test.each([
     ["another issuer", { iss: "https://elsewhere.test" }],
     ["another audience", { aud: "other" }],
@@ -135,6 +154,17 @@ describe("OpenID Connect", () => {
     expect(page.dom.querySelector(".actions a:last-child").getAttribute("href")).toContain("error=access_denied");
     expect((await authorize({ redirect_uri: "https://elsewhere.test/" })).status).toBe(400);
     expect(fetched).toEqual([]);
+  });
+
+  test("a link from elsewhere can't skip the page that names the client, nor bounce off it", async () => {
+    const { world, authorize } = await setUpClient({ client_name: "Notes" });
+    mockNetwork({});
+    world.deploy(using(signInFor({ ...SETTINGS, ...CLAIMED })));
+    const link = (await authorize()).dom.querySelector(".actions a").getAttribute("href");
+    for (const headers of [{}, { "sec-fetch-site": "none" }, { referer: "https://elsewhere.test/" }]) {
+      expect.soft((await new Browser(ORIGIN, world.fetch).open(link, { headers })).text).toContain("Connect Notes");
+    }
+    expect(await authorize({ response_type: "other" })).toMatchObject({ status: 400, location: undefined });
   });
 
   test("a provider that doesn't answer is named", async () => {
@@ -187,6 +217,13 @@ describe("the app's existing session", () => {
     expect(Object.fromEntries(location.searchParams)).toEqual({ via: "agent", returnTo: asked.approvalUrl });
     await agent.approve(asked);
     expect(await meeting()).toBeUndefined();
+  });
+
+  test("never names another site to come back to", async () => {
+    const signIn = existingSession({ session: () => null, signInUrl: "/login" });
+    const goppi = createGoppi({ ...options, ...using(signIn).options });
+    const { headers } = await goppi.person(new Request(`${ORIGIN}//elsewhere.test/`), {}, {});
+    expect(new URL(headers.get("location")).searchParams.get("returnTo")).toBe(`${ORIGIN}/elsewhere.test/`);
   });
 
   test("is never a bearer token", async () => {
