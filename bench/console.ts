@@ -27,7 +27,10 @@ async function playRound(db: D1Database, agent: Agent, person: Browser): Promise
   const log = await watchLog(db, "goppi_events");
   for (let read = 0; read < READS_PER_ROUND; read++) await agent.call("meeting_get", MEETING);
   for (const title of ["One", "Two", "Two"]) await agent.call("meeting_update", { ...MEETING, title });
-  for (const [meetingId, answer] of [["tenant0-standup", "Approve"], [MEETING.meetingId, "Reject"]]) {
+  for (const [meetingId, answer] of [
+    ["tenant0-standup", "Approve"],
+    [MEETING.meetingId, "Reject"],
+  ]) {
     const { approvalUrl } = await agent.call("meeting_delete", { meetingId });
     await person.press(await person.open(approvalUrl), answer);
   }
@@ -48,7 +51,13 @@ async function fillLog(db: D1Database, round: readonly AuditEvent[]): Promise<vo
     for (const event of round) {
       const { id, at, traceId, startedAt = at, approvedAt } = event;
       const times = { at: at + shift, startedAt: startedAt + shift, approvedAt: approvedAt && approvedAt + shift };
-      const copy = { ...event, ...times, id: `${number}.${id}`, traceId: prefix + traceId.slice(8), targetName: "Plans" };
+      const copy = {
+        ...event,
+        ...times,
+        id: `${number}.${id}`,
+        traceId: prefix + traceId.slice(8),
+        targetName: "Plans",
+      };
       Reflect.deleteProperty(copy, "sequence");
       pending.push(copy);
     }
@@ -78,7 +87,8 @@ export async function measureConsole({ quick }: { quick: boolean }): Promise<Rep
   const { origin, db } = runtime;
   await populate(db, 1);
   const person = await new Browser(origin).signIn("owner@tenant0.test");
-  const consent = async (url: URL): Promise<URL | undefined> => (await person.press(await person.open(url), "Allow")).location;
+  const consent = async (url: URL): Promise<URL | undefined> =>
+    (await person.press(await person.open(url), "Allow")).location;
   const agent = await connectAgent({ origin, consent });
   const round = await playRound(db, agent, person);
   await fillLog(db, round);

@@ -1,5 +1,9 @@
 import { parse } from "node-html-parser";
 
+/** Fields as a query or a form's body. An array repeats its name, and `undefined` leaves it out. */
+export const encoded = (fields) =>
+  new URLSearchParams(Object.entries(fields).flatMap(([name, all]) => [all ?? []].flat().map((one) => [name, one])));
+
 /** A cookie jar that follows redirects within one origin and submits forms as a browser without JavaScript does. */
 export class Browser {
   cookies = new Map();
@@ -26,12 +30,10 @@ export class Browser {
     return { url, status: response.status, headers: response.headers, location, html, dom, text };
   }
 
-  /** `fields` may hold arrays, for repeated names, and `undefined`, to leave a name out. */
   post(path, fields, headers = {}) {
-    const pairs = Object.entries(fields).flatMap(([name, value]) => [value ?? []].flat().map((one) => [name, one]));
     return this.open(path, {
       method: "POST",
-      body: new URLSearchParams(pairs),
+      body: encoded(fields),
       headers: { origin: this.origin, ...headers },
     });
   }
@@ -52,6 +54,10 @@ export class Browser {
 export function formOf(page, label) {
   const button = page.dom.querySelectorAll("button").find((candidate) => candidate.text.trim().startsWith(label));
   if (!button) throw new Error(`No "${label}" button on a page that says: ${page.text}`);
+  return submissionOf(page, button);
+}
+
+export function submissionOf(page, button) {
   const form = button.closest("form");
   const fields = {};
   for (const control of [...form.querySelectorAll("input, textarea"), button]) {

@@ -1,6 +1,7 @@
 import { expect, onTestFinished } from "vitest";
 import { options } from "../../src/app/options.ts";
 import { grantCommand, JOB_SEND, operationCommand } from "./faults.ts";
+import { callBody, postMcp as post } from "./post-mcp.ts";
 import { finishedJobs } from "./worker.ts";
 import { createWorld, MINUTE, ORIGIN } from "./world.ts";
 
@@ -141,27 +142,10 @@ export function gate() {
   return { wait, reached: reached.promise, open: opened.resolve };
 }
 
-export const callBody = (name, args = {}) =>
-  JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params: { name, arguments: args } });
+export { callBody };
 
-/** Posts what no well-behaved client would, as a 2025 request. `message` is the JSON-RPC reply, if there is one. */
-export async function postMcp(world, token, body = callBody("identity_get"), { origin = ORIGIN, headers } = {}) {
-  const response = await world.fetch(`${origin}/mcp`, {
-    method: "POST",
-    body,
-    headers: {
-      "content-type": "application/json",
-      accept: "application/json, text/event-stream",
-      ...(token && { authorization: `Bearer ${token}` }),
-      ...headers,
-    },
-  });
-  const text = await response.text();
-  const json = /^(?:data: )?(\{.*\})$/m.exec(text)?.[1];
-  const message = json && JSON.parse(json);
-  const code = message?.result?._meta?.["goppi/outcome"]?.code;
-  return { status: response.status, headers: response.headers, text, message, code };
-}
+/** `post`, to the world's own origin unless another is given. */
+export const postMcp = (world, token, body, options) => post(world, token, body, { origin: ORIGIN, ...options });
 
 /** What a client sends in place of `initialize` since 2026-07-28. */
 export function post2026(world, agent, method, params, headers = {}, capabilities = {}) {

@@ -18,7 +18,7 @@ function transportTo(origin: string, authProvider: MemoryOAuth): StreamableHTTPC
 }
 
 /** Starts from nothing but the URL: the first 401 leads to discovery, registration and the person's consent. */
-async function authorize(origin: string, showLink: (url: URL) => void): Promise<MemoryOAuth> {
+async function authorize(origin: string, showLink: (url: URL) => unknown): Promise<MemoryOAuth> {
   const callback = await listenForCallback();
   try {
     const oauth = new MemoryOAuth("Demo agent", callback.url);
@@ -27,8 +27,7 @@ async function authorize(origin: string, showLink: (url: URL) => void): Promise<
       .connect(transport)
       .catch((error) => error);
     if (!oauth.authorizationUrl) throw refusal ?? new UserError(`${origin} did not ask for a sign-in.`);
-    showLink(oauth.authorizationUrl);
-    const { searchParams } = await callback.receive(oauth.state());
+    const [{ searchParams }] = await Promise.all([callback.receive(oauth.state()), showLink(oauth.authorizationUrl)]);
     if (searchParams.has("error")) throw new UserError("The connection was not allowed, so the agent can do nothing.");
     await transport.finishAuth(searchParams);
     return oauth;
@@ -38,7 +37,7 @@ async function authorize(origin: string, showLink: (url: URL) => void): Promise<
 }
 
 /** Connects the official MCP client. `showLink` gets the page on which the person signs in and consents. */
-export async function connectAgent(origin: string, showLink: (url: URL) => void): Promise<Agent> {
+export async function connectAgent(origin: string, showLink: (url: URL) => unknown): Promise<Agent> {
   const client = newClient();
   await client.connect(transportTo(origin, await authorize(origin, showLink)));
   return {

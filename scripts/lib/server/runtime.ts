@@ -3,7 +3,9 @@ import { convertV4MiniflareOptions, Miniflare, type V4WorkerdStructuredLog, type
 import { messageOf, UserError } from "../command.ts";
 import { LOOPBACK } from "./port.ts";
 
-function show({ level, message }: V4WorkerdStructuredLog): void {
+export type Log = (line: V4WorkerdStructuredLog) => void;
+
+function print({ level, message }: V4WorkerdStructuredLog): void {
   console[level === "error" || level === "warn" ? "error" : "log"](message);
 }
 
@@ -17,7 +19,12 @@ function thrownIn(logs: V4WorkerdStructuredLog[]): string | undefined {
  * Runs Workers on the local runtime; the first one gets the requests. There is no proxy in between, as there is
  * with `wrangler dev`, so a request's host and body arrive as they were sent.
  */
-export async function startRuntime(storage: string, workers: V4WorkerOptions[], port = 0): Promise<Miniflare> {
+export async function startRuntime(
+  storage: string,
+  workers: V4WorkerOptions[],
+  port = 0,
+  show: Log = print,
+): Promise<Miniflare> {
   const held: V4WorkerdStructuredLog[] = [];
   let started = false;
   const runtime = new Miniflare(

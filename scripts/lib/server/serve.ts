@@ -1,11 +1,11 @@
 import { join } from "node:path";
-import type { V4WorkerOptions } from "miniflare";
+import type { Miniflare, V4WorkerOptions } from "miniflare";
 import { UserError } from "../command.ts";
 import { DISCOVERY_PATH, localOrigin } from "../project.ts";
 import { bundle } from "./bundle.ts";
 import { type LocalConfig, readConfig } from "./config.ts";
 import { requireFreePort } from "./port.ts";
-import { startRuntime } from "./runtime.ts";
+import { type Log, startRuntime } from "./runtime.ts";
 import { openState } from "./state.ts";
 
 export interface ServeOptions {
@@ -15,11 +15,18 @@ export interface ServeOptions {
   vars?: Record<string, string>;
   /** Another Worker to serve with the same bindings and data. */
   main?: string;
+  /** What answers the Worker's service bindings, and its `fetch` in place of the network. */
+  services?: Pick<V4WorkerOptions, "serviceBindings" | "outboundService">;
+  /** Takes what the Worker prints, in place of the terminal. */
+  log?: Log;
 }
 
 export interface Server {
   origin: string;
   accounts: string[];
+  runtime(): Miniflare;
+  /** Starts a new runtime on the same port and storage, with these variables laid over the first ones. */
+  restart(vars?: Record<string, string>): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -53,7 +60,7 @@ function withoutWaiting(consumers: V4WorkerOptions["queueConsumers"]): V4WorkerO
 }
 
 /** Migrates, seeds and serves the reference app on loopback. It resolves once the app has answered a request. */
-export async function serve({ port, persistTo, vars, main }: ServeOptions): Promise<Server> {
+export async function serve({ port, persistTo, vars, main, services, log }: ServeOptions): Promise<Server> {
   await requireFreePort(port);
   const config = readConfig();
   const { storage, secret } = openState(persistTo);
@@ -63,21 +70,27 @@ export async function serve({ port, persistTo, vars, main }: ServeOptions): Prom
   ]);
   // The rules are for finding modules on disk, and the bundle is whole.
   const { modulesRules: _, ...options } = config.workerOptions;
-  const app: V4WorkerOptions = {
+  const app = (changed?: Record<string, string>): V4WorkerOptions => ({
     ...options,
+    ...services,
     ...source,
     name: config.name,
-    bindings: { GOPPI_SECRET: secret, ...options.bindings, GOPPI_LOCAL: "1", ...vars },
+    bindings: { GOPPI_SECRET: secret, ...options.bindings, GOPPI_LOCAL: "1", ...vars, ...changed },
     queueConsumers: withoutWaiting(options.queueConsumers),
-  };
-  const runtime = await startRuntime(storage, [app, ...config.externalWorkers], port);
-  const origin = localOrigin(Number((await runtime.ready).port));
+  });
+  let runtime = await startRuntime(storage, [app(), ...config.externalWorkers], port, log);
+  const taken = Number((await runtime.ready).port);
+  const origin = localOrigin(taken);
   const stop = (): Promise<void> => runtime.dispose();
+  async function restart(changed?: Record<string, string>): Promise<void> {
+    await stop();
+    runtime = await startRuntime(storage, [app(changed), ...config.externalWorkers], taken, log);
+  }
 
   // The first request also makes goppi read its allowlist, and say so if that is broken.
   const response = await fetch(origin + DISCOVERY_PATH);
   const text = await response.text();
-  if (response.ok) return { origin, accounts, stop };
+  if (response.ok) return { origin, accounts, runtime: () => runtime, restart, stop };
   await stop();
   throw new UserError(`The Worker answers ${response.status}: ${text}`);
 }

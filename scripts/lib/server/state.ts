@@ -1,5 +1,6 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { messageOf, UserError } from "../command.ts";
 
@@ -20,4 +21,11 @@ export function openState(directory: string): State {
   } catch (error) {
     throw new UserError(`Can't keep data in ${directory}: ${messageOf(error)}`);
   }
+}
+
+/** A new directory, which is removed when the process exits. */
+export function throwAwayDirectory(purpose: string): string {
+  const directory = mkdtempSync(join(tmpdir(), `goppi-${purpose}-`));
+  process.once("exit", () => rmSync(directory, { recursive: true, force: true, maxRetries: 3 }));
+  return directory;
 }

@@ -1,0 +1,15 @@
+import { createGoppi, localSignIn } from "../../src/index.ts";
+import { cancelTestOrder, listTestOrders, runSql, SHOP } from "./tools.ts";
+
+export { GrantObject, OperationObject, UsageObject } from "../../src/index.ts";
+
+export default createGoppi({
+  name: "Shop",
+  tools: [runSql, listTestOrders, cancelTestOrder],
+  scopes: { "orders:read": "See orders", "orders:write": "Change orders" },
+  identity: {
+    signIn: localSignIn({ accounts: () => [{ userId: "u_owner", tenantId: SHOP, name: "owner@shop.test" }] }),
+    tenants: () => [{ id: SHOP, name: "Shop" }],
+    membership: () => ({ roles: ["owner"] }),
+  },
+}).worker();

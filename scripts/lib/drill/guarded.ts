@@ -1,0 +1,61 @@
+import { join } from "node:path";
+import type { SQLInputValue } from "node:sqlite";
+import { setTimeout as pause } from "node:timers/promises";
+import type { AuditEvent } from "../../../src/index.ts";
+import { Browser } from "../../../test/support/browser.ts";
+import { UserError } from "../command.ts";
+import { type Agent, connectAgent } from "../demo/agent.ts";
+import { ROOT } from "../project.ts";
+import { type Server, serve } from "../server/serve.ts";
+import type { Shop } from "./shop.ts";
+
+export const NARROW_TOOLS = "list_test_orders, cancel_test_order";
+const LOG_PATIENCE_MS = 20_000;
+const LOG_POLL_MS = 25;
+
+/** The shop behind goppi, with its owner's browser and their agent. */
+export interface Guarded {
+  server: Server;
+  agent: Agent;
+  /** Opens an approval link and presses Reject. Returns the page's heading. */
+  reject(approvalUrl: string): Promise<string>;
+  /** The log, once it is `complete`. Events reach it through a queue. */
+  log(complete: (events: AuditEvent[]) => boolean): Promise<AuditEvent[]>;
+}
+
+function connection(shop: Shop, readOnly: boolean): (request: { text(): Promise<string> }) => Promise<Response> {
+  return async (request) => {
+    const { statement, params }: { statement: string; params: SQLInputValue[] } = JSON.parse(await request.text());
+    return Response.json(shop.run(statement, params, readOnly));
+  };
+}
+
+export async function startGuarded(shop: Shop, persistTo: string): Promise<Guarded> {
+  const server = await serve({
+    port: 0,
+    persistTo,
+    main: join(ROOT, "examples/drill/worker.ts"),
+    vars: { GOPPI_TOOLS: NARROW_TOOLS },
+    services: { serviceBindings: { SHOP_READER: connection(shop, true), SHOP_WRITER: connection(shop, false) } },
+  });
+  const person = await new Browser(server.origin).signIn("owner@shop.test");
+  const consent = async (url: URL): Promise<Response> =>
+    fetch((await person.press(await person.open(url), "Allow")).location);
+  return {
+    server,
+    agent: await connectAgent(server.origin, consent),
+    async reject(approvalUrl) {
+      const page = await person.open(approvalUrl);
+      await person.press(page, "Reject");
+      return page.dom.querySelector("h1").text;
+    },
+    async log(complete) {
+      for (const until = Date.now() + LOG_PATIENCE_MS; Date.now() < until; await pause(LOG_POLL_MS)) {
+        const lines: string[] = (await person.open("/console/audit.jsonl")).html.split("\n").filter(Boolean);
+        const events: AuditEvent[] = lines.map((line) => JSON.parse(line));
+        if (complete(events)) return events;
+      }
+      throw new UserError("The drill failed: an event did not reach the log.");
+    },
+  };
+}

@@ -1,0 +1,43 @@
+import { submissionOf } from "../support/browser.ts";
+
+const MAX_PAGES = 80;
+
+/** Addresses and forms that differ only in their ids and values count as one. */
+const shapeOf = (method, url, names) =>
+  `${method} ${url.pathname.replace(/\/(meetings|approve|minutes)\/(?!new$)[^/]{12,}/, "/$1/:id")} ${names.sort()}`;
+
+/**
+ * Follows every link from the starting addresses. Returns `{ name, method, url, fields }` for each kind of link, and
+ * for each button of each form.
+ */
+export async function crawl(person, starts) {
+  const found = new Map();
+  const waiting = starts.map((start) => new URL(start, person.origin));
+  function note(method, url, fields, button = "") {
+    const name = `${shapeOf(method, url, Object.keys(fields))} ${button}`.trim();
+    if (found.has(name)) return false;
+    return found.set(name, { name, method, url, fields });
+  }
+  for (let pages = 0; waiting.length > 0; ) {
+    const url = waiting.shift();
+    const isNew = url.origin === person.origin && note("GET", url, Object.fromEntries(url.searchParams));
+    if (!isNew && !starts.includes(url.href)) continue;
+    if (++pages > MAX_PAGES) throw new Error(`The site has more than ${MAX_PAGES} kinds of page.`);
+    const page = await person.open(url);
+    waiting.push(...page.dom.querySelectorAll("a[href]").map((link) => new URL(link.getAttribute("href"), page.url)));
+    starts = starts.filter((start) => start !== url.href);
+    for (const button of page.dom.querySelectorAll("form button")) {
+      const form = button.closest("form");
+      const { action, fields } = submissionOf(page, button);
+      // A browser would leave these out until someone picks or ticks one.
+      for (const control of form.querySelectorAll("select[name], input[name]")) {
+        fields[control.getAttribute("name")] ??=
+          (control.querySelector("option") ?? control).getAttribute("value") ?? "";
+      }
+      const method = (form.getAttribute("method") ?? "GET").toUpperCase();
+      note(method, action, fields, button.getAttribute("name") && button.getAttribute("value").slice(0, 12));
+      if (method === "GET") waiting.push(new URL(`?${new URLSearchParams(fields)}`, action));
+    }
+  }
+  return [...found.values()];
+}

@@ -1,0 +1,104 @@
+// The reference app inside a wrapper that breaks its bindings, and that lets the soak look at its storage.
+import { seedTenant } from "../../src/app/seed.ts";
+import app from "../../src/app/worker.ts";
+import * as goppi from "../../src/index.ts";
+import { Faults } from "../support/faults.ts";
+import { seeded } from "./random.ts";
+
+const faults = new Faults();
+const weather = { rate: 0, random: Math.random, injected: {}, env: undefined };
+const realNow = Date.now.bind(Date);
+let skipped = 0;
+Date.now = () => realNow() + skipped;
+
+const lost = () => Promise.reject(new Error("Network connection lost."));
+const FAULTS = {
+  "failed call": lost,
+  "lost reply": (proceed) => proceed().then(lost),
+  "slow call": (proceed) => scheduler.wait(weather.random() * 500).then(proceed),
+};
+const OBJECT_FAULTS = {
+  ...FAULTS,
+  overload: () => Promise.reject(Object.assign(new Error("Durable Object is overloaded."), { overloaded: true })),
+  // The object loses its memory and every call in flight, as in a deployment or a move to another machine.
+  eviction: async (proceed, { to, id }) => {
+    const evict = () => weather.env[to].get(id).evict();
+    const [, reply] = weather.random() < 0.5 ? [await evict().catch(() => {}), proceed()] : [undefined, proceed()];
+    await Promise.allSettled([reply, evict()]);
+    return reply;
+  },
+};
+
+function disturb(proceed, trip) {
+  faults.trips.length = 0;
+  if (weather.random() >= weather.rate) return proceed();
+  const kinds = Object.entries(trip.id ? OBJECT_FAULTS : FAULTS);
+  const [kind, inject] = kinds[Math.floor(weather.random() * kinds.length)];
+  weather.injected[kind] = (weather.injected[kind] ?? 0) + 1;
+  return inject(proceed, trip);
+}
+faults.around(() => true, disturb, Number.POSITIVE_INFINITY);
+
+let wrapped;
+function faulty(env) {
+  weather.env ??= env;
+  wrapped ??= faults.wrap(env);
+  return wrapped;
+}
+
+const exposed = (Base) =>
+  class extends Base {
+    constructor(ctx, env) {
+      super(ctx, env);
+      this.env = faults.wrap(env);
+    }
+
+    evict() {
+      this.ctx.abort("Evicted.");
+    }
+
+    /** With `hurried`, it first fires an alarm that the moved clock has passed. One that was never set stays silent. */
+    async inspect(hurried) {
+      const { storage } = this.ctx;
+      const alarm = await storage.getAlarm();
+      if (hurried && alarm !== null && alarm <= Date.now()) {
+        await storage.deleteAlarm();
+        await this.alarm();
+      }
+      const { state, outbox = [] } = this.load("machine") ?? {};
+      const status = state?.current?.status ?? state?.state?.status;
+      return { keys: [...storage.kv.list()].length, outbox: outbox.length, status, operationId: state?.current?.id };
+    }
+  };
+
+export const GrantObject = exposed(goppi.GrantObject);
+export const OperationObject = exposed(goppi.OperationObject);
+export const UsageObject = exposed(goppi.UsageObject);
+
+const COMMANDS = {
+  /** Returns the faults injected since it was last called. */
+  weather(_env, { rate, seed }) {
+    const { injected } = weather;
+    Object.assign(weather, { rate, random: seeded(seed), injected: {} });
+    return injected;
+  },
+  skip: (_env, { ms }) => (skipped += ms),
+  tenant: (env, tenant) => seedTenant(env.DB, tenant),
+  sql: async (env, { query, params }) =>
+    (
+      await env.DB.prepare(query)
+        .bind(...params)
+        .all()
+    ).results,
+  inspect: (env, { binding, ids }) =>
+    Promise.all(ids.map((id) => env[binding].get(env[binding].idFromString(id)).inspect(skipped > 0))),
+};
+
+export default {
+  async fetch(request, env, ctx) {
+    const [, command] = /^\/soak\/(\w+)$/.exec(new URL(request.url).pathname) ?? [];
+    if (!command) return app.fetch(request, faulty(env), ctx);
+    return Response.json((await COMMANDS[command](env, await request.json())) ?? null);
+  },
+  queue: (batch, env, ctx) => app.queue(batch, faulty(env), ctx),
+};
