@@ -31,11 +31,20 @@ export function scopesToAskFor(guard: Guard, caller: Caller, name: string): read
   return entry.tool.scopes.every((scope) => connection.scopes.includes(scope)) ? undefined : entry.tool.scopes;
 }
 
+function whyHidden(guard: Guard, entry: Entry): string {
+  if (!guard.inMode(entry.tool)) return "READ_ONLY";
+  return guard.openToAgents(entry, Date.now()) ? "SWITCHED_OFF" : "NOT_ON_ALLOWLIST";
+}
+
 /** A person's own call skips what exists to rein in agents: all of this but read-only mode. */
-export function admit({ guard, caller }: Call, toolName: string): Entry {
+export function admit({ guard, caller, facts }: Call, toolName: string): Entry {
   const entry = guard.config.registry.get(toolName);
-  if (!entry || (caller.connection && !isOffered(guard, caller, entry, Date.now())))
+  if (!entry) throw new Halt(unknownTool(toolName));
+  if (caller.connection && !isOffered(guard, caller, entry, Date.now())) {
+    // Only the log says why. The agent can't tell a hidden tool from one that does not exist.
+    facts.reason = whyHidden(guard, entry);
     throw new Halt(unknownTool(toolName));
+  }
   if (!guard.inMode(entry.tool)) throw new Halt(READ_ONLY);
   if (caller.connection && (guard.settings.GOPPI_STOP || isStopped(caller.controls, caller.connection, toolName))) {
     throw new Halt(STOPPED);

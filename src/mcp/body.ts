@@ -1,8 +1,14 @@
-import { INVALID_REQUEST, PARSE_ERROR, readRequestBody } from "@modelcontextprotocol/server";
+import {
+  INVALID_PARAMS,
+  INVALID_REQUEST,
+  isSpecType,
+  PARSE_ERROR,
+  readRequestBody,
+} from "@modelcontextprotocol/server";
 import { LIMITS } from "../tool/limits.ts";
 
-function refuse(status: number, code: number, message: string): Response {
-  return Response.json({ jsonrpc: "2.0", id: null, error: { code, message } }, { status });
+function refuse(status: number, code: number, message: string, id: string | number | null = null): Response {
+  return Response.json({ jsonrpc: "2.0", id, error: { code, message } }, { status });
 }
 
 function deeperThan(value: unknown, depth: number): boolean {
@@ -15,6 +21,16 @@ async function readWithinLimit(request: Request): ReturnType<typeof readRequestB
   const declared = Number(request.headers.get("content-length"));
   if (declared > 0 && declared <= LIMITS.bodyBytes) return { tooLarge: false, text: await request.text() };
   return readRequestBody(request, LIMITS.bodyBytes);
+}
+
+/** For these two methods the SDK reports bad parameters as an internal error, which tells a client to try again. */
+function refuseParams(message: object): Response | undefined {
+  const { method } = Object(message);
+  const fits =
+    method === "initialize" ? isSpecType.InitializeRequest : method === "tools/list" && isSpecType.ListToolsRequest;
+  if (!fits || !isSpecType.JSONRPCRequest(message)) return undefined;
+  const { id } = message;
+  return fits(message) ? undefined : refuse(400, INVALID_PARAMS, `The parameters of ${method} are not valid.`, id);
 }
 
 /** Reads one JSON-RPC message within the stated limits, or returns the response that refuses it. */
@@ -34,5 +50,5 @@ export async function readMessage(request: Request): Promise<object | Response> 
   if (deeperThan(message, LIMITS.jsonDepth)) {
     return refuse(400, INVALID_REQUEST, `The JSON is nested deeper than the limit of ${LIMITS.jsonDepth} levels.`);
   }
-  return message;
+  return refuseParams(message) ?? message;
 }

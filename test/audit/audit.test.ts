@@ -54,6 +54,21 @@ describe("what is recorded", () => {
     );
   });
 
+  test("why a tool was hidden, which the agent is not told", async () => {
+    const { world, agent } = await setUp();
+    const answer = async () => (await postMcp(world, agent.token, callBody("meeting_create", { title: "A" }))).text;
+    await world.controls().setTool("meeting_create", { on: false });
+    const answers = [await answer()];
+    for (const vars of [{ GOPPI_READ_ONLY: "1" }, { GOPPI_TOOLS: "group_list" }]) {
+      world.deploy({ vars });
+      answers.push(await answer());
+    }
+    world.deploy({ options: { tools: [] }, vars: { GOPPI_TOOLS: "" } });
+    expect(answers).toEqual(Array(3).fill(await answer()));
+    const reasons = ["SWITCHED_OFF", "READ_ONLY", "NOT_ON_ALLOWLIST"];
+    await expectLogged(world, ...reasons.map((reason) => ({ outcome: "UNKNOWN_TOOL", reason })));
+  });
+
   test("a call whose arguments are not an object", async () => {
     const { world, agent } = await setUp();
     await postMcp(world, agent.token, callBody("meeting_delete", "text"));

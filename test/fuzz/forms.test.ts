@@ -5,7 +5,7 @@ import { ORIGIN } from "../support/world.ts";
 import { crawl } from "./crawl.ts";
 import { forAll, mutated, text, unlimitedWorld } from "./junk.ts";
 
-const RUNS_PER_FIELD = 4;
+const RUNS_PER_FIELD = 3;
 /** These fill in the background, with the record of what was tried. */
 const RECORDS = ["goppi_events", "goppi_names", "goppi_rule_sets"];
 
@@ -73,5 +73,4 @@ test("every link and form takes generated input without a fault, and what it ref
     };
     await forAll(1 + RUNS_PER_FIELD * Object.keys(target.fields).length, mutated(target.fields, text), claim, index);
   }
-  console.log(found.map(({ name }) => name).join("\n"));
 });

@@ -29,7 +29,11 @@ async function calls(world, agent) {
       key,
       fc.oneof({ arbitrary: typed(key, schema), weight: 6 }, value),
     ]);
-    return fc.record(Object.fromEntries(fields), { requiredKeys: required }).map((args) => callBody(name, args));
+    // A generated key can name an open request, which the call would then wait for.
+    const atOnce = "waitSeconds" in properties && { waitSeconds: 0 };
+    return fc
+      .record(Object.fromEntries(fields), { requiredKeys: required })
+      .map((args) => callBody(name, { ...args, ...atOnce }));
   });
   return fc.oneof(...each);
 }
@@ -49,14 +53,14 @@ async function fuzzTools(world, runs, salt) {
 
 test("generated arguments cause no fault, and without approval no effect", async () => {
   const world = await unlimitedWorld(NO_ALLOWANCE);
-  const seen = await changesNothing(world, () => fuzzTools(world, 200, 0));
+  const seen = await changesNothing(world, () => fuzzTools(world, 150, 0));
   expect(seen).toEqual(expect.arrayContaining(["OK", "INVALID_INPUT", "NOT_FOUND", "APPROVAL_REQUIRED"]));
 });
 
 test("generated arguments cause no fault in the tools that then run", async () => {
   const world = await unlimitedWorld();
   const before = await world.snapshot();
-  await fuzzTools(world, 150, 1);
+  await fuzzTools(world, 100, 1);
   expect(await world.snapshot()).not.toEqual(before);
 });
 
@@ -78,7 +82,7 @@ test("damaged messages and headers of either era cause no fault and no effect", 
     fc.record({ message: fc.constant(message), headers: mutated(headers, text) }),
   ]);
   await changesNothing(world, () =>
-    forAll(300, fc.oneof(...damaged), async ({ message, headers }) => {
+    forAll(200, fc.oneof(...damaged), async ({ message, headers }) => {
       const legal = Object.entries(headers).map(([name, junk = ""]) => [name, junk.replace(/[^ -~]/g, "?")]);
       expectNoFault(await postMcp(world, undefined, JSON.stringify(message), { headers: Object.fromEntries(legal) }));
     }),

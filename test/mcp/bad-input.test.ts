@@ -17,6 +17,8 @@ describe("/mcp", () => {
       create.replace('"id":1', '"id":{}'),
       create.replace('"tools/call"', '"tools/run"'),
       '{"jsonrpc":"2.0","id":1,"method":"tools/call"}',
+      '{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"clientInfo":7}}',
+      '{"jsonrpc":"2.0","id":1,"method":"tools/list","params":{"cursor":7}}',
       ...[7, null, "", "__proto__", "constructor", "\ud800"].map((name) => callBody(name)),
       ...['"text"', "[]", "7", "null"].map(createWith),
       new Uint8Array([0xff, 0xfe, 0x00]),

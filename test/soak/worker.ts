@@ -6,7 +6,7 @@ import { Faults } from "../support/faults.ts";
 import { seeded } from "./random.ts";
 
 const faults = new Faults();
-const weather = { rate: 0, random: Math.random, injected: {}, env: undefined };
+const weather = { rate: 0, random: Math.random, injected: {}, env: undefined, wrapped: undefined };
 const realNow = Date.now.bind(Date);
 let skipped = 0;
 Date.now = () => realNow() + skipped;
@@ -23,7 +23,8 @@ const OBJECT_FAULTS = {
   // The object loses its memory and every call in flight, as in a deployment or a move to another machine.
   eviction: async (proceed, { to, id }) => {
     const evict = () => weather.env[to].get(id).evict();
-    const [, reply] = weather.random() < 0.5 ? [await evict().catch(() => {}), proceed()] : [undefined, proceed()];
+    if (weather.random() < 0.5) return evict().catch(proceed);
+    const reply = proceed();
     await Promise.allSettled([reply, evict()]);
     return reply;
   },
@@ -39,11 +40,10 @@ function disturb(proceed, trip) {
 }
 faults.around(() => true, disturb, Number.POSITIVE_INFINITY);
 
-let wrapped;
 function faulty(env) {
   weather.env ??= env;
-  wrapped ??= faults.wrap(env);
-  return wrapped;
+  weather.wrapped ??= faults.wrap(env);
+  return weather.wrapped;
 }
 
 const exposed = (Base) =>

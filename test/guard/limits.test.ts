@@ -1,0 +1,38 @@
+import { expect, test } from "vitest";
+import { LIMITS } from "../../src/index.ts";
+import { outsideTool } from "../support/outside.ts";
+import { addMeetings, archivedIds, changesNothing, setUp } from "../support/steps.ts";
+import { ORIGIN } from "../support/world.ts";
+
+test.each(["query", "ids"])("a batch of exactly 1,000 targets, chosen by %s, runs whole", async (chosenBy) => {
+  const { world, agent, archive } = await setUp();
+  const meetingIds = (await addMeetings(world, 1000)).map((key) => world.id(key));
+  await agent.approve(await archive(chosenBy === "ids" ? { meetingIds } : { query: "bulk" }));
+  expect(await archivedIds(world)).toEqual(meetingIds);
+});
+
+test("a result of the largest stored size replays, and one byte more is ALREADY_DONE", async () => {
+  const outside = outsideTool();
+  const { agent } = await setUp({ tools: [outside.tool] });
+  async function repeated(bytes) {
+    const receipt = "x".repeat(bytes - JSON.stringify({ receipt: "" }).length);
+    outside.script.push((apply) => ({ ...apply(), result: { receipt } }));
+    expect((await agent.call("note_post", { text: `${bytes}` })).code).toBe("OK");
+    return (await agent.call("note_post", { text: `${bytes}` })).code;
+  }
+  expect(await repeated(LIMITS.storedResultBytes)).toBe("OK");
+  expect(await repeated(LIMITS.storedResultBytes + 1)).toBe("ALREADY_DONE");
+  expect(outside.effects).toHaveLength(2);
+});
+
+test("a form may take 1 MiB, and not a byte more", async () => {
+  const { world, agent } = await setUp();
+  const headers = { origin: ORIGIN, "content-type": "application/x-www-form-urlencoded" };
+  const post = (bytes) =>
+    agent.person.open("/meetings/new", { method: "POST", headers, body: "key=k&title=Padded&pad=".padEnd(bytes, "a") });
+  expect((await changesNothing(world, () => post(LIMITS.bodyBytes + 1))).status).toBe(413);
+  await post(LIMITS.bodyBytes);
+  expect(await world.sql("select 1 from meetings where tenant_id = ? and title = 'Padded'", world.acme)).toHaveLength(
+    1,
+  );
+});
