@@ -57,7 +57,7 @@ describe("what is recorded", () => {
   test("why a tool was hidden, which the agent is not told", async () => {
     const { world, agent } = await setUp();
     const answer = async () => (await postMcp(world, agent.token, callBody("meeting_create", { title: "A" }))).text;
-    await world.controls().setTool("meeting_create", { on: false });
+    await world.controls().setTool("meeting_create", "off");
     const answers = [await answer()];
     for (const vars of [{ GOPPI_READ_ONLY: "1" }, { GOPPI_TOOLS: "group_list" }]) {
       world.deploy({ vars });
