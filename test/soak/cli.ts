@@ -16,7 +16,7 @@ const NUMBERS = {
   faults: { default: 3, min: 0, max: 50 },
   kills: { default: 3, min: 0, max: 20 },
 };
-const VIOLATIONS_SHOWN = 20;
+const VIOLATIONS_SHOWN = 5;
 
 const USAGE = `Usage: npm run soak -- [--seed N] [--tasks N] [--seconds N] [--clients N] [--faults N] [--kills N] [--verbose]
 
@@ -81,7 +81,8 @@ await runCommand(async () => {
   console.log(`Soak with --seed ${settings.seed}`);
   const rig = await startRig(settings);
   const found = await soak(rig, settings).finally(rig.stop);
-  if (found.length > 0)
-    throw new UserError(`${found.length} violations:\n${found.slice(0, VIOLATIONS_SHOWN).join("\n")}`);
+  const byInvariant = [...Map.groupBy(found.toSorted(), (violation) => violation.split(":")[0]).values()];
+  const report = byInvariant.flatMap((all) => [...all.slice(0, VIOLATIONS_SHOWN), `(${all.length} of this kind)`]);
+  if (found.length > 0) throw new UserError(`Violations, by invariant:\n${report.join("\n")}`);
   console.log("Every invariant held.");
 });

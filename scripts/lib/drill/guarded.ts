@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { SQLInputValue } from "node:sqlite";
 import { setTimeout as pause } from "node:timers/promises";
 import type { AuditEvent } from "../../../src/index.ts";
-import { Browser } from "../../../test/support/browser.ts";
+import { Browser } from "../browser.ts";
 import { UserError } from "../command.ts";
 import { type Agent, connectAgent } from "../demo/agent.ts";
 import { ROOT } from "../project.ts";
@@ -39,19 +39,22 @@ export async function startGuarded(shop: Shop, persistTo: string): Promise<Guard
     services: { serviceBindings: { SHOP_READER: connection(shop, true), SHOP_WRITER: connection(shop, false) } },
   });
   const person = await new Browser(server.origin).signIn("owner@shop.test");
-  const consent = async (url: URL): Promise<Response> =>
-    fetch((await person.press(await person.open(url), "Allow")).location);
+  async function consent(url: URL): Promise<void> {
+    const { location, text } = await person.press(await person.open(url), "Allow");
+    if (!location) throw new UserError(`The drill failed: the consent page says ${text}`);
+    await fetch(location);
+  }
   return {
     server,
     agent: await connectAgent(server.origin, consent),
     async reject(approvalUrl) {
       const page = await person.open(approvalUrl);
       await person.press(page, "Reject");
-      return page.dom.querySelector("h1").text;
+      return page.dom.querySelector("h1")?.text ?? page.text;
     },
     async log(complete) {
       for (const until = Date.now() + LOG_PATIENCE_MS; Date.now() < until; await pause(LOG_POLL_MS)) {
-        const lines: string[] = (await person.open("/console/audit.jsonl")).html.split("\n").filter(Boolean);
+        const lines = (await person.open("/console/audit.jsonl")).html.split("\n").filter(Boolean);
         const events: AuditEvent[] = lines.map((line) => JSON.parse(line));
         if (complete(events)) return events;
       }
