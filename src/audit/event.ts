@@ -36,6 +36,7 @@ export const auditEvent = z.object({
     "standing.revoked",
     "log.downloaded",
     "names.erased",
+    "person.erased",
     "connection.consented",
     "connection.revoked",
     "control.changed",
@@ -49,6 +50,8 @@ export const auditEvent = z.object({
   actorType: z.enum(["human", "agent"]),
   tenantId: z.string(),
   userId: z.string(),
+  /** Whose rows were erased. `userId` is who asked for it. */
+  erasedUserId: word,
   clientId: word,
   connectionId: word,
   tool: word,

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { Bindings } from "../tool/env.ts";
 import { SetupError } from "../tool/outcome.ts";
+import { logVariables, secret } from "./log-settings.ts";
 
 const BINDINGS: Record<keyof Bindings, string> = {
   GOPPI_DB: "a D1 database",
@@ -38,7 +39,8 @@ const variables = z.object({
   /** The web pages that may call `/mcp`, besides this site's own. */
   GOPPI_CLIENT_ORIGINS: origins,
   GOPPI_EPOCH: word.default("0"),
-  GOPPI_SECRET: z.string().min(32, "must be at least 32 characters").optional(),
+  GOPPI_SECRET: secret.optional(),
+  ...logVariables,
 });
 
 export type Settings = z.infer<typeof variables>;

@@ -2,14 +2,18 @@ import * as z from "zod";
 import type { ResumeJob } from "../approval/machine.ts";
 import { auditMessage } from "../audit/event.ts";
 import { appendEvents } from "../audit/log.ts";
+import { drainLetter } from "../evidence/dead-letters.ts";
+import { forwardEvents } from "../evidence/forward.ts";
 import { type NotifyJob, notifyJob } from "../guard/announce.ts";
 import type { Guard } from "../guard/guard.ts";
 import { slotById } from "../guard/look-up.ts";
 import { recover } from "../guard/recover.ts";
 import { runQueued, start } from "../guard/resume.ts";
+import { listAsUnknown } from "../guard/settle.ts";
 import type { OperationJob } from "../operation/machine.ts";
 import { logFault } from "../tool/fault.ts";
 import { notify } from "./notify.ts";
+import { receiverOf } from "./schedule.ts";
 
 type Job = ResumeJob | OperationJob | NotifyJob;
 
@@ -38,11 +42,25 @@ async function runJob(guard: Guard, ctx: ExecutionContext, work: Job): Promise<v
   const slot = await slotById(guard, { id: work.userId, tenantId: work.tenantId }, work.operationId);
   const operation = slot?.view.operation;
   if (!slot || !operation || !("nudgeAt" in operation)) return;
-  await (operation.status === "queued" ? runQueued(guard, ctx, slot, operation) : recover(guard, slot.key, operation));
+  if (operation.status === "queued") return runQueued(guard, ctx, slot, operation);
+  const learned = await recover(guard, slot.key, operation);
+  // The removal of an earlier attempt's row may have arrived late, and taken this one's.
+  if (!learned && operation.status === "unknown") await listAsUnknown(guard, operation);
 }
 
-/** Consumes both of goppi's queues. A message that can't be read is retried into the dead-letter queue. */
+/** One at a time, so that a message which can never be stored parts from those that shared its batch. */
+async function drain(guard: Guard, messages: readonly Message[]): Promise<void> {
+  // A job is dropped: the object that needs it asks again.
+  for (const message of messages.filter(({ body }) => !job.safeParse(body).success)) {
+    await drainLetter(guard.env.GOPPI_DB, message, Date.now()).catch((error) =>
+      retry([message], "a dead letter", error),
+    );
+  }
+}
+
+/** Consumes all of goppi's queues. A message that can't be read is retried into the dead-letter queue. */
 export async function consume(guard: Guard, ctx: ExecutionContext, batch: MessageBatch): Promise<void> {
+  if (batch.queue.includes("dead-letters")) return drain(guard, batch.messages);
   const read = batch.messages.map((message) => ({
     message,
     events: auditMessage.safeParse(message.body).data?.events,
@@ -56,6 +74,9 @@ export async function consume(guard: Guard, ctx: ExecutionContext, batch: Messag
   } catch (error) {
     retry(audited, "appending to the log", error);
   }
+  const receiver = events.length > 0 && receiverOf(guard);
+  if (receiver)
+    ctx.waitUntil(forwardEvents(guard.env.GOPPI_DB, receiver).catch((error) => logFault("forwarding events", error)));
   const jobs = read.filter((entry) => !entry.events);
   await Promise.all(
     jobs.map(async ({ message }) => {

@@ -136,7 +136,7 @@ function ForOwners({ c, unsettled }: { c: WebContext; unsettled: boolean }): JSX
         </p>
       )}
       <StopAll c={c} from="home">
-        <a class="button" href="/console/audit.jsonl">
+        <a class="button" href="/console/export">
           {t.download}
         </a>
       </StopAll>

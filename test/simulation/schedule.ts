@@ -1,0 +1,55 @@
+import { judge } from "./judge/judge.ts";
+import { Kernel, running } from "./platform/kernel.ts";
+import { DAY, MINUTE, START } from "./time.ts";
+import { Workload } from "./workload.ts";
+import { World } from "./world.ts";
+
+const FAULTS_END = START + 40 * MINUTE;
+/** An unknown outcome is looked into once an hour. */
+const SETTLED = FAULTS_END + 90 * MINUTE;
+/** The longest that goppi keeps anything is a revoked standing grant, for six days. */
+const EXPIRED = START + 8 * DAY;
+
+/** Plays one schedule, and returns what the judge found wrong. With `narrate`, it returns the history too. */
+export async function playSchedule(seed, database, counts, narrate) {
+  database.reset();
+  const kernel = new Kernel(seed, counts, narrate);
+  running.kernel = kernel;
+  const errors = [];
+  console.error = (text) => {
+    errors.push(String(text));
+    kernel.say(() => `  ${String(text).replaceAll("\n", " ").slice(0, 200)}`);
+  };
+  const world = new World(kernel, database);
+  running.remote = world.remote;
+  const workload = new Workload(world);
+
+  workload.start();
+  await kernel.runUntil(FAULTS_END);
+  workload.stop();
+  world.network.calm();
+  kernel.say(() => "FAULTS END");
+  await kernel.runUntil(SETTLED - MINUTE);
+  world.request((goppi) => goppi.hourly());
+  await kernel.runUntil(SETTLED);
+  const log = database.rows("select * from goppi_events order by tenant_id, sequence");
+  const listed = () => database.rows("select tenant_id, operation_id from goppi_unsettled");
+  const unsettled = listed().map((row) => row.operation_id);
+
+  // An unknown operation is kept until an owner, who asks the outside service, settles it.
+  for (const { tenant_id: tenantId, operation_id: id } of listed()) {
+    const happened = world.witness.effects.some(({ operationId }) => operationId === id);
+    world.request((goppi) => goppi.settle(tenantId, id, happened));
+  }
+  await kernel.runUntil(EXPIRED);
+  const kept = [
+    ...world.objects().flatMap(({ name, values }) => (values.size > 0 ? name : [])),
+    ...listed().map((row) => `the listing of ${row.operation_id}`),
+  ];
+
+  const { calls, approvals, withdrawals } = workload;
+  const { effects, rights } = world.witness;
+  const history = { calls, approvals, withdrawals, effects, rights, log, unsettled, kept, errors };
+  const violations = judge({ ...history, accepted: world.audit.accepted }, (what) => kernel.count(what));
+  return { violations, lines: kernel.lines };
+}
