@@ -6,8 +6,15 @@ import { crawl } from "./crawl.ts";
 import { forAll, mutated, text, unlimitedWorld } from "./junk.ts";
 
 const RUNS_PER_FIELD = 3;
-/** These fill in the background, with the record of what was tried. */
-const RECORDS = ["goppi_events", "goppi_names", "goppi_rule_sets"];
+/** The record of what was tried. It fills in the background, and a download signs it. */
+const RECORDS = [
+  "goppi_events",
+  "goppi_names",
+  "goppi_tallies",
+  "goppi_checkpoints",
+  "goppi_dead_letters",
+  "goppi_rule_sets",
+];
 
 /** A tenant with something to show on every page, and all the links and forms that its owner can reach. */
 async function site() {
