@@ -50,7 +50,9 @@ export async function signInAt(page, url, email = "owner@acme.test") {
 
 export async function downloadLog(page, origin) {
   await page.goto(`${origin}/console`);
-  const [download] = await Promise.all([page.waitForEvent("download"), page.getByText("Download the log").click()]);
+  await page.getByText("Download the log").click();
+  const link = page.locator('a[href^="/console/audit.jsonl"]');
+  const [download] = await Promise.all([page.waitForEvent("download"), link.click()]);
   const lines = readFileSync(await download.path(), "utf8").split("\n");
   return lines.filter(Boolean).map((line) => JSON.parse(line));
 }
