@@ -31,7 +31,7 @@ export default defineConfig({
           include: ["test/**/*.test.ts"],
           exclude: ["test/node/**"],
           globalSetup: ["./test/support/policy-server.ts", "./test/support/otlp-receiver.ts"],
-          setupFiles: ["./test/support/migrate.ts"],
+          setupFiles: ["./test/support/loopback-only.ts", "./test/support/migrate.ts"],
           testTimeout: 60_000,
         },
       },

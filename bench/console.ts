@@ -1,9 +1,9 @@
+import { Browser } from "../scripts/lib/browser.ts";
 import type { AuditEvent } from "../src/audit/event.ts";
 import { recentEvents } from "../src/audit/log.ts";
 import { randomId } from "../src/tool/digest.ts";
 import { DAY, HOUR } from "../src/tool/limits.ts";
 import { connectAgent } from "../test/support/agent.ts";
-import { Browser } from "../test/support/browser.ts";
 import { type Figures, progress, type Report } from "./report.ts";
 import { populate } from "./servers/data.ts";
 import { optionsWith } from "./servers/goppi.ts";

@@ -1,9 +1,9 @@
 import examples from "../examples/rules.json" with { type: "json" };
+import { Browser } from "../scripts/lib/browser.ts";
 import type { Attributes } from "../src/policy/attributes.ts";
 import { decide, policyOf } from "../src/policy/decide.ts";
 import { thresholds } from "../src/policy/defaults.ts";
 import { compileRules, type Rule } from "../src/policy/rules.ts";
-import { Browser } from "../test/support/browser.ts";
 import { openClient } from "./http/client.ts";
 import { type Figures, progress, type Report } from "./report.ts";
 import { appOptions } from "./servers/config.ts";

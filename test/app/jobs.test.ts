@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { Browser } from "../support/browser.ts";
+import { Browser } from "../../scripts/lib/browser.ts";
 import { COMMIT, MAIL_SEND } from "../support/faults.ts";
 import {
   addMeetings,

@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
+import { Browser } from "../../scripts/lib/browser.ts";
 import { identity, signInFor } from "../../src/app/identity.ts";
 import { options } from "../../src/app/options.ts";
 import { createGoppi, existingSession, oidcSignIn } from "../../src/index.ts";
-import { Browser } from "../support/browser.ts";
 import { signingKey } from "../support/issuer.ts";
 import { mockNetwork, setUpClient } from "../support/oauth-client.ts";
 import { changesNothing, setUp } from "../support/steps.ts";

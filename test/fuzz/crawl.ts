@@ -1,4 +1,4 @@
-import { submissionOf } from "../support/browser.ts";
+import { submissionOf } from "../../scripts/lib/browser.ts";
 
 const MAX_PAGES = 80;
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { Browser, formOf } from "../../scripts/lib/browser.ts";
 import { CLIENTS } from "../support/agent.ts";
-import { Browser, formOf } from "../support/browser.ts";
 import { COMMIT } from "../support/faults.ts";
 import {
   addMeetings,

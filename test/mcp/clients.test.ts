@@ -1,8 +1,8 @@
 import { describe, expect, onTestFinished, test } from "vitest";
+import { Browser } from "../../scripts/lib/browser.ts";
 import { options } from "../../src/app/options.ts";
 import { createGoppi } from "../../src/index.ts";
 import { CLIENTS } from "../support/agent.ts";
-import { Browser } from "../support/browser.ts";
 import { outsideTool } from "../support/outside.ts";
 import { callBody, changesNothing, gate, post2026, postMcp, setUp, times } from "../support/steps.ts";
 import { createWorld, ORIGIN } from "../support/world.ts";

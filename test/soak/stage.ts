@@ -1,5 +1,5 @@
+import { Browser } from "../../scripts/lib/browser.ts";
 import { connectAgent } from "../support/agent.ts";
-import { Browser } from "../support/browser.ts";
 import { CONNECTIONS_PER_USER, ROLES, TENANTS } from "./plan.ts";
 
 /** The database itself notes each change, so that the count of effects owes nothing to goppi's own records. */

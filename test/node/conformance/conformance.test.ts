@@ -4,10 +4,10 @@ import { request } from "node:http";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { Browser } from "../../../scripts/lib/browser.ts";
 import { ROOT } from "../../../scripts/lib/project.ts";
 import { serve } from "../../../scripts/lib/server/serve.ts";
 import { connectAgent } from "../../support/agent.ts";
-import { Browser } from "../../support/browser.ts";
 import { listen, run, sharedServer, temporaryDirectory } from "../support/script.ts";
 
 const CONFORMANCE = join(ROOT, "node_modules/@modelcontextprotocol/conformance/dist/index.js");

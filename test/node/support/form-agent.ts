@@ -1,6 +1,6 @@
 import { onTestFinished } from "vitest";
+import { Browser } from "../../../scripts/lib/browser.ts";
 import { connectAgent } from "../../support/agent.ts";
-import { Browser } from "../../support/browser.ts";
 
 /** An owner's agent, connected without Chromium. `agent.person` holds the owner's session. */
 export async function formAgent(origin, { email = "owner@acme.test", name } = {}) {

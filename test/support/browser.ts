@@ -1,1 +1,0 @@
-export * from "../../scripts/lib/browser.ts";
