@@ -3,6 +3,7 @@ import {
   INVALID_REQUEST,
   isSpecType,
   PARSE_ERROR,
+  PROTOCOL_VERSION_META_KEY,
   readRequestBody,
 } from "@modelcontextprotocol/server";
 import { LIMITS } from "../tool/limits.ts";
@@ -25,7 +26,9 @@ async function readWithinLimit(request: Request): ReturnType<typeof readRequestB
 
 /** For these two methods the SDK reports bad parameters as an internal error, which tells a client to try again. */
 function refuseParams(message: object): Response | undefined {
-  const { method } = Object(message);
+  const { method, params } = Object(message);
+  // From 2026 on each request names its version and there is no `initialize`, which the SDK says itself.
+  if (method === "initialize" && params?._meta?.[PROTOCOL_VERSION_META_KEY]) return undefined;
   const fits =
     method === "initialize" ? isSpecType.InitializeRequest : method === "tools/list" && isSpecType.ListToolsRequest;
   if (!fits || !isSpecType.JSONRPCRequest(message)) return undefined;
