@@ -1,7 +1,6 @@
-import { timingSafeEqual } from "node:crypto";
 import { lt } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
-import { type KeyedHash, randomId } from "../tool/digest.ts";
+import { type KeyedHash, randomId, sameSecret } from "../tool/digest.ts";
 import { DAY, MINUTE } from "../tool/limits.ts";
 import { spentNonces } from "./schema.ts";
 
@@ -22,7 +21,7 @@ export function newNonce(hash: KeyedHash, userId: string): string {
 export async function spendNonce(db: D1Database, hash: KeyedHash, userId: string, nonce: string): Promise<boolean> {
   const [, expiresAt, random] = NONCE.exec(nonce) ?? [];
   if (!expiresAt || !random || Date.now() >= Number(expiresAt)) return false;
-  if (!timingSafeEqual(Buffer.from(nonce), Buffer.from(sealed(hash, userId, expiresAt, random)))) return false;
+  if (!sameSecret(nonce, sealed(hash, userId, expiresAt, random))) return false;
   const orm = drizzle(db);
   const [spent] = await orm.batch([
     orm

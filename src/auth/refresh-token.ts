@@ -1,5 +1,4 @@
-import { timingSafeEqual } from "node:crypto";
-import type { KeyedHash } from "../tool/digest.ts";
+import { type KeyedHash, sameSecret } from "../tool/digest.ts";
 
 // The provider honours only the newest refresh token and the one before it, which signs out processes that share a
 // connection and take turns to refresh. So the provider's first token is kept, and goppi rotates a dated seal around it.
@@ -22,7 +21,6 @@ export function sealRefreshToken(hash: KeyedHash, inner: string): string {
 export function openRefreshToken(hash: KeyedHash, token: string): RefreshToken | undefined {
   const [, text, inner, connectionId, issuedAt] = /^(((\w+):[^.]+)\.(\d+)\.\w+)\.\w+$/.exec(token) ?? [];
   if (!text || !inner || !connectionId) return undefined;
-  const [sent, expected] = [Buffer.from(token), Buffer.from(sealed(hash, text))];
-  const genuine = sent.length === expected.length && timingSafeEqual(sent, expected);
+  const genuine = sameSecret(token, sealed(hash, text));
   return genuine ? { inner, connectionId, issuedAt: Number(issuedAt) } : undefined;
 }

@@ -1,4 +1,4 @@
-import { createHmac, createSecretKey, hash } from "node:crypto";
+import { createHmac, createSecretKey, hash, timingSafeEqual } from "node:crypto";
 import canonicalize from "canonicalize";
 
 /** RFC 8785 canonical JSON. Throws on what JSON can't carry, such as half a surrogate pair. */
@@ -16,6 +16,12 @@ export type KeyedHash = (purpose: string, text: string) => string;
 export function keyedHash(secret: string): KeyedHash {
   const key = createSecretKey(secret, "utf8");
   return (purpose, text) => createHmac("sha256", key).update(`${purpose}\n${text}`).digest("hex").slice(0, 32);
+}
+
+/** Compares in a time that says nothing about where the two differ. */
+export function sameSecret(sent: string, expected: string): boolean {
+  const [a, b] = [Buffer.from(sent), Buffer.from(expected)];
+  return a.length === b.length && timingSafeEqual(a, b);
 }
 
 /** 32 random hex digits, which is also the form of a W3C trace id. */

@@ -34,7 +34,7 @@ export const idempotencyKey = z
 
 export const quota = z.strictObject({ calls: z.int().min(0).max(LIMITS.quotaCalls), minutes: z.number().positive() });
 
-const step = z.custom((value) => typeof value === "function", "expected a function");
+export const step = z.custom((value) => typeof value === "function", "expected a function");
 const zodObject = z.instanceof(z.ZodObject, { error: "expected a zod object schema" });
 
 const traits = z.object({

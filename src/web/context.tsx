@@ -1,4 +1,3 @@
-import { timingSafeEqual } from "node:crypto";
 import type { Context, MiddlewareHandler } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Identity, Session } from "../auth/identity.ts";
@@ -6,6 +5,7 @@ import type { OAuth } from "../auth/oauth.ts";
 import { isCrossOrigin } from "../auth/same-origin.ts";
 import type { Scene } from "../guard/call.ts";
 import type { Caller } from "../tenant/entitlement.ts";
+import { sameSecret } from "../tool/digest.ts";
 import type { Env } from "../tool/env.ts";
 import type { Brand } from "./brand.ts";
 import { pathOf } from "./language.ts";
@@ -81,8 +81,7 @@ async function textFieldsOf(c: WebContext): Promise<URLSearchParams> {
 }
 
 function hasFormToken(c: WebContext): boolean {
-  const [sent, expected] = [Buffer.from(field(c, "token")), Buffer.from(formToken(c))];
-  return sent.length === expected.length && timingSafeEqual(sent, expected);
+  return sameSecret(field(c, "token"), formToken(c));
 }
 
 /** Lets through a signed-in person, and a POST only from a form that goppi showed to that person. */

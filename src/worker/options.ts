@@ -7,10 +7,9 @@ import type { Decide } from "../policy/outside.ts";
 import type { Rule } from "../policy/rules.ts";
 import type { Tool } from "../tool/define-tool.ts";
 import { SetupError } from "../tool/outcome.ts";
+import { step } from "../tool/registry.ts";
 import { RISKS } from "../tool/risk.ts";
 import { brand } from "../web/brand.ts";
-
-const step = z.custom((value) => typeof value === "function", "expected a function");
 
 /** A misspelt `authorizationServer` must not leave goppi issuing tokens of its own. */
 const identity = z.strictObject({
