@@ -6,12 +6,15 @@ const PUBLIC_API = "index.ts";
 /** The parts of `src`. Each may import from itself and from later layers, but not from its own layer. */
 const LAYERS = [
   ["app"],
+  ["cli"],
+  ["testing"],
+  ["local"],
   [PUBLIC_API],
-  ["worker", "cli"],
+  ["worker"],
   ["mcp", "web", "jobs", "gateway"],
   ["auth", "guard"],
   ["notify", "evidence"],
-  ["approval", "operation", "usage", "policy", "tenant", "d1"],
+  ["approval", "operation", "usage", "policy", "tenant", "d1", "rest", "postgres"],
   ["audit"],
   ["tool"],
 ];
@@ -30,10 +33,10 @@ function unknown(part: string): string {
 
 function objection(path: string, specifier: string | undefined): string | undefined {
   if (specifier === undefined) return "an import must name its module in a plain string";
-  const ownPackage = specifier === "goppi";
+  const [ownPackage, entry = PUBLIC_API] = /^goppi(?:\/(.+))?$/.exec(specifier) ?? [];
   if (!ownPackage && !specifier.startsWith(".")) return undefined;
   const from = partOf(path);
-  const to = ownPackage ? PUBLIC_API : partOf(posix.join(posix.dirname(path), specifier));
+  const to = ownPackage ? entry : partOf(posix.join(posix.dirname(path), specifier));
   if (to === from) return undefined;
   if (to === "..") return `${specifier} is outside src`;
   if (layerOf(to) < 0) return unknown(to);

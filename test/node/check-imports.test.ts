@@ -23,6 +23,7 @@ test.each([
   ["app/tools/a.ts", 'import "../../tool/b.ts";', "app may import only index.ts"],
   ["index.ts", 'import "./app/a.ts";', "index.ts may not import app"],
   ["guard/a.ts", 'import "goppi";', "guard may not import index.ts"],
+  ["guard/a.ts", 'import "goppi/testing";', "guard may not import testing"],
   ["utils/a.ts", "", "utils is in no layer"],
   ["guard/a.ts", 'import "../utils/a.ts";', "utils is in no layer"],
   ["guard/a.ts", 'import "../../test/a.ts";', "outside src"],
