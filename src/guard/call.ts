@@ -25,6 +25,8 @@ export interface CallInit {
   traceparent?: unknown;
   /** As the caller declared it. */
   delegation?: unknown;
+  /** Set if the client asked to be told of progress. */
+  progress?: (done: number, total?: number) => void;
   /** For a person: when they last proved who they are. */
   authTime?: number;
   /** A person reopened the rejected call. It may ask for approval, and must not run without it. */

@@ -28,6 +28,7 @@ export function emptySubject({ call, input, selection }: Request, reader: unknow
     now: Date.now(),
     origin: call.origin,
     snapshot: selection && snapshotOf(selection),
+    progress: call.progress ?? (() => undefined),
     loaded: undefined,
   };
   return { context, targets: [], records: [], sensitivity: "PUBLIC" };

@@ -68,7 +68,8 @@ async function resume(scene: Scene, call: CallInit, state: string, context: Serv
   const wait = waiting.holds > 0 || (response.kind === "elicit" && response.action === "accept");
   const outcome = await follow(scene, call, waiting.operationId, wait);
   const holds = waiting.holds + 1;
-  if (!wait || holds >= MAX_HOLDS || outcome.approvalUrl !== waiting.approvalUrl) return toolResult(outcome);
+  if (!wait || holds >= MAX_HOLDS || outcome.approvalUrl !== waiting.approvalUrl)
+    return toolResult(scene, call, outcome);
   return inputRequired({ requestState: await codec.mint({ ...waiting, holds }, context) });
 }
 
@@ -77,9 +78,11 @@ export async function answerCall(scene: Scene, call: CallInit, context: ServerCo
   const state = context.mcpReq.requestState<string>();
   if (state !== undefined) return resume(scene, call, state, context);
   const outcome = await runCall(scene, call);
-  if (outcome.code !== "APPROVAL_REQUIRED" || call.toolName === operationGet.tool.name) return toolResult(outcome);
-  const { approvalUrl, operationId } = outcome;
-  if (!approvalUrl || !operationId || !opensUrls.safeParse(context.mcpReq.envelope).success) return toolResult(outcome);
+  const { code, approvalUrl, operationId } = outcome;
+  const asks = code === "APPROVAL_REQUIRED" && call.toolName !== operationGet.tool.name;
+  if (!asks || !approvalUrl || !operationId || !opensUrls.safeParse(context.mcpReq.envelope).success) {
+    return toolResult(scene, call, outcome);
+  }
   const title = scene.guard.config.registry.get(call.toolName)?.listing.title ?? call.toolName;
   const message = `“${title}” needs your approval. Open the page to see what would happen, and decide there.`;
   return inputRequired({

@@ -29,7 +29,7 @@ export function refuseOrigin(request: Request, site: URL, listed: readonly strin
 
 const [JSON_TYPE, STREAM_TYPE] = ["application/json", "text/event-stream"];
 
-/** The SDK refuses a client that doesn't spell out both types. goppi sends one message per request, so either will do. */
+/** The SDK refuses a client that doesn't spell out both types. An answer is one message, so either will do. */
 export async function withAnyAccept(
   request: Request,
   serve: (request: Request) => Promise<Response>,
@@ -40,11 +40,12 @@ export async function withAnyAccept(
   headers.set("accept", `${JSON_TYPE}, ${STREAM_TYPE}`);
   const response = await serve(new Request(request.url, { method: "POST", headers }));
   if (accept.includes(STREAM_TYPE) || !response.headers.get("content-type")?.includes(STREAM_TYPE)) return response;
-  // A subscription's stream never ends, so this stops at the first message.
+  // A subscription's stream never ends, so this stops at the first message that is not progress.
   let text = "";
   for await (const chunk of response.body?.pipeThrough(new TextDecoderStream()) ?? []) {
     text += chunk;
-    const message = /(?:^|\n)data: ([^\n]+)\n/.exec(text)?.[1];
+    const messages = [...text.matchAll(/(?:^|\n)data: ([^\n]+)(?=\n)/g)].map(([, data = ""]) => data);
+    const message = messages.find((data) => JSON.parse(data).method !== "notifications/progress");
     if (message) return new Response(message, { status: response.status, headers: { "Content-Type": JSON_TYPE } });
   }
   throw new TypeError("The stream ended without a message.");

@@ -1,13 +1,61 @@
-import { type CallToolResult, INVALID_PARAMS, ProtocolError } from "@modelcontextprotocol/server";
-import type { Outcome } from "../tool/outcome.ts";
+import {
+  type CallToolResult,
+  INVALID_PARAMS,
+  isSpecType,
+  ProtocolError,
+  type TextContent,
+} from "@modelcontextprotocol/server";
+import type { CallInit, Scene } from "../guard/call.ts";
+import { operationGet } from "../guard/operation-get.ts";
+import type { Presentation, Tool } from "../tool/define-tool.ts";
+import { logFault } from "../tool/fault.ts";
+import type { JsonObject, Outcome } from "../tool/outcome.ts";
+import type { Entry, Listing, Registry } from "../tool/registry.ts";
 
-/** Some clients show only the text and some only the structure, so each is complete. An error is text only. */
-export function toolResult(outcome: Outcome): CallToolResult {
+/** Clients hold a result to the output schema, which says nothing of what a tool makes of that result. */
+export function listed({ tool, listing }: Entry): Omit<Listing, "outputSchema"> {
+  if (!tool.present) return listing;
+  const { outputSchema: _, ...rest } = listing;
+  return rest;
+}
+
+function text(words: string): TextContent {
+  return { type: "text", text: words };
+}
+
+/** Some clients show only the text and some only the structure, so each is complete. */
+function asJson(result: JsonObject): Presentation {
+  return { content: [text(JSON.stringify(result))], structuredContent: result };
+}
+
+/** The effect has happened by now, so a fault here must not look like a call that failed. */
+function presented(tool: Tool | undefined, result: unknown): Presentation | undefined {
+  if (!tool?.present) return undefined;
+  try {
+    const { content, structuredContent, isError } = tool.present(result);
+    const presentation = { content, structuredContent, isError };
+    if (content && isSpecType.CallToolResult(presentation)) return presentation;
+    throw new TypeError("It did not return MCP content.");
+  } catch (error) {
+    logFault(`presenting the result of ${tool.name}`, error);
+    return undefined;
+  }
+}
+
+function presentationOf(registry: Registry, toolName: string, result: JsonObject): Presentation {
+  if (toolName !== operationGet.tool.name) return presented(registry.get(toolName)?.tool, result) ?? asJson(result);
+  const inner = presented(registry.get(String(result.tool))?.tool, result.result);
+  if (!inner) return asJson(result);
+  const outer = asJson({ ...result, result: inner.structuredContent ?? {} });
+  return { ...outer, content: [...outer.content, ...inner.content], isError: inner.isError };
+}
+
+/** An outcome as MCP has it. A failure is text only. */
+export function toolResult({ guard }: Scene, { toolName }: CallInit, outcome: Outcome): CallToolResult {
   const { code, reason, approvalUrl, operationId, replayed } = outcome;
   const _meta = { "goppi/outcome": { code, reason, approvalUrl, operationId, replayed } };
   if (outcome.code === "UNKNOWN_TOOL") throw new ProtocolError(INVALID_PARAMS, outcome.message);
-  if (outcome.code !== "OK")
-    return { isError: true, content: [{ type: "text", text: `${code}: ${outcome.message}` }], _meta };
-  const texts = [JSON.stringify(outcome.result), ...(outcome.notice ? [outcome.notice] : [])];
-  return { content: texts.map((text) => ({ type: "text", text })), structuredContent: outcome.result, _meta };
+  if (outcome.code !== "OK") return { isError: true, content: [text(`${code}: ${outcome.message}`)], _meta };
+  const shown = presentationOf(guard.config.registry, toolName, outcome.result);
+  return { ...shown, content: outcome.notice ? [...shown.content, text(outcome.notice)] : shown.content, _meta };
 }

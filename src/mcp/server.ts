@@ -6,6 +6,8 @@ import type { Delegation } from "../tool/define-tool.ts";
 import { fieldsOf } from "../tool/json-schema.ts";
 import type { Entry } from "../tool/registry.ts";
 import { answerCall } from "./elicitation.ts";
+import { progressOf } from "./progress.ts";
+import { listed } from "./result.ts";
 
 /** One authenticated HTTP request. */
 export interface Exchange {
@@ -72,12 +74,12 @@ function withHandlers(server: Server, { scene, caller, delegation, args }: Excha
     const now = Date.now();
     const open = [...guard.config.registry.values()].filter((entry) => isOffered(guard, caller, entry, now));
     // zod and the SDK each have their own type for JSON Schema.
-    return { tools: open.map(({ listing }) => listing) as ListToolsResult["tools"] };
+    return { tools: open.map(listed) as ListToolsResult["tools"] };
   });
   server.setRequestHandler("tools/call", ({ params }, context) => {
     const { name: toolName, _meta } = params;
     const declared = { traceparent: _meta?.traceparent, delegation: chainOf(delegation, _meta?.["goppi/delegation"]) };
-    return answerCall(scene, { caller, toolName, args, ...declared }, context);
+    return answerCall(scene, { caller, toolName, args, progress: progressOf(context), ...declared }, context);
   });
   return server;
 }

@@ -1,3 +1,4 @@
+import type { CallToolResult } from "@modelcontextprotocol/server";
 import type * as z from "zod";
 import type { Awaitable, Backend, Target, TargetState, User } from "./backend.ts";
 import type { JsonObject } from "./outcome.ts";
@@ -54,6 +55,8 @@ export interface LoadContext<Input, Reader> {
   origin: string;
   /** For a batch tool: the selection that was made earlier, which is all that may run. */
   snapshot?: Snapshot;
+  /** Tells a client that asked how far the call has got. It takes no text: none may leave before it is audited. */
+  progress(done: number, total?: number): void;
 }
 
 export interface Snapshot {
@@ -90,6 +93,9 @@ export interface Done<Result> {
   /** Each target that it created, changed or deleted (`revision: null`), as it left it. */
   left: readonly TargetState[];
 }
+
+/** A result as MCP content: text, images, audio and resources. */
+export type Presentation = Pick<CallToolResult, "content" | "isError"> & { structuredContent?: JsonObject };
 
 /** What policy and MCP clients are told about a tool. */
 export interface ToolTraits {
@@ -152,9 +158,11 @@ interface Steps<Input, Result, Reader, Loaded> {
   preview?(context: Context<Input, Reader, Loaded>): Awaitable<Preview>;
   /** For a tool that creates something: whether the user may still see it, and so be given a stored result. */
   resultVisible?(context: LoadContext<Input, Reader> & { result: Result }): Awaitable<boolean>;
+  /** Turns the result, once it is checked and masked, into what an agent is sent. Without it, that is the JSON. */
+  present?(result: Result): Presentation;
   /** Looks for the effect of an attempt that went silent. Finding nothing proves nothing. */
   reconcile?(
-    context: Omit<LoadContext<Input, Reader>, "origin"> & { operation: OperationInfo },
+    context: Omit<LoadContext<Input, Reader>, "origin" | "progress"> & { operation: OperationInfo },
   ): Awaitable<Done<Result> | undefined>;
 }
 

@@ -76,6 +76,7 @@ const definition = z.strictObject({
   undo: step.optional(),
   preview: step.optional(),
   resultVisible: step.optional(),
+  present: step.optional(),
   reconcile: step.optional(),
   execute: step,
 });

@@ -1,7 +1,9 @@
 import { describe, expect, onTestFinished, test } from "vitest";
+import * as z from "zod";
 import { Browser } from "../../scripts/lib/browser.ts";
+import { backend } from "../../src/app/backend.ts";
 import { options } from "../../src/app/options.ts";
-import { createGoppi } from "../../src/index.ts";
+import { createGoppi, defineTool } from "../../src/index.ts";
 import { CLIENTS } from "../support/agent.ts";
 import { outsideTool } from "../support/outside.ts";
 import { callBody, changesNothing, gate, post2026, postMcp, setUp, times } from "../support/steps.ts";
@@ -11,7 +13,66 @@ import { createWorld, ORIGIN } from "../support/world.ts";
 
 const message = (method, params, id = 1) => JSON.stringify({ jsonrpc: "2.0", id, method, params });
 
+const IMAGE = { type: "image", data: btoa("a chart"), mimeType: "image/png" };
+
+const chart = (changes) =>
+  defineTool({
+    backend,
+    name: "chart",
+    description: "Draw a chart.",
+    risk: "WRITE",
+    scopes: [],
+    input: z.strictObject({}),
+    output: z.object({ data: z.string(), author: z.string() }),
+    mask: ["author"],
+    execute: () => ({ result: { data: IMAGE.data, author: "owner@acme.test" }, left: [] }),
+    present: ({ data, author }) => ({
+      content: [
+        { ...IMAGE, data },
+        { type: "text", text: author },
+      ],
+    }),
+    ...changes,
+  });
+
+test.each([
+  ["throws", () => JSON.parse("")],
+  ["returns no MCP content", () => ({ content: [{ type: "image" }] })],
+])("a write whose `present` %s still answers with its masked result", async (_, present) => {
+  const { agent } = await setUp({ tools: [chart({ present })] });
+  expect(await agent.call("chart")).toMatchObject({ code: "OK", result: { author: "o***@acme.test" } });
+});
+
 describe.each(CLIENTS)("%s", (kind) => {
+  test("gets a tool's own content, masked, from operation_get and from a repeated call", async () => {
+    const { agent } = await setUp({ kind, tools: [chart({ approval: "always" })] });
+    const asked = await agent.call("chart");
+    await agent.approve(asked);
+    for (const { raw } of [
+      await agent.call("operation_get", { operationId: asked.operationId }),
+      await agent.call("chart"),
+    ]) {
+      expect(raw.content).toEqual(expect.arrayContaining([IMAGE, { type: "text", text: "o***@acme.test" }]));
+      expect(JSON.stringify(raw).split(IMAGE.data)).toHaveLength(2);
+    }
+  });
+
+  test("is told of progress, which only rises", async () => {
+    function execute({ progress }) {
+      for (const done of [1, 3, 2, Number.NaN, 4]) progress(done, 4);
+      return { result: { data: "", author: "" }, left: [] };
+    }
+    const { agent } = await setUp({ kind, tools: [chart({ execute })] });
+    const told = [];
+    const options = { onprogress: ({ progress }) => told.push(progress) };
+    await agent.client.callTool(
+      { name: "chart", arguments: {} },
+      ...(kind.startsWith("v1") ? [undefined] : []),
+      options,
+    );
+    expect(told).toEqual([1, 3, 4]);
+  });
+
   test("is taught the approval flow, and gets whole results as text and as structure", async () => {
     const { agent, meetingId, remove } = await setUp({ kind });
     expect(agent.client.getInstructions()).toMatch(/APPROVAL_REQUIRED.*link.*operation_get/s);

@@ -3,6 +3,7 @@ import { globSync, readFileSync } from "node:fs";
 import { request } from "node:http";
 import { createServer } from "node:net";
 import { join } from "node:path";
+import { json } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
 import { Browser } from "../../../scripts/lib/browser.ts";
 import { ROOT } from "../../../scripts/lib/project.ts";
@@ -11,10 +12,17 @@ import { connectAgent } from "../../support/agent.ts";
 import { listen, run, sharedServer, temporaryDirectory } from "../support/script.ts";
 
 const CONFORMANCE = join(ROOT, "node_modules/@modelcontextprotocol/conformance/dist/index.js");
-const FIXTURES = `test_simple_text, test_error_handling, test_custom_headers, test_logging_tool,
-  test_streaming_elicitation, test_input_required_result_elicitation`;
+const FIXTURES = `test_simple_text, test_error_handling, test_custom_headers, test_logging_tool, test_image_content,
+  test_audio_content, test_embedded_resource, test_multiple_content_types, test_tool_with_progress,
+  test_streaming_elicitation, test_input_required_result_elicitation, test_input_required_result_request_state,
+  test_input_required_result_tampered_state`;
 
-const BOTH = ["dns-rebinding-protection", "tools-call-error", "tools-call-simple-text", "tools-list"];
+const RESULTS = ["simple-text", "error", "image", "audio", "embedded-resource", "mixed-content", "with-progress"];
+const BOTH = ["dns-rebinding-protection", "tools-list", ...RESULTS.map((name) => `tools-call-${name}`)];
+/** These need a client that opens URLs, which the suite's doesn't declare. */
+const OPENING_URLS = ["result-type", "missing-input-response", "validate-input", "tampered-state", "request-state"].map(
+  (name) => `input-required-result-${name}`,
+);
 const PASSING = {
   "2025-11-25": [...BOTH, "ping", "server-initialize"],
   "2026-07-28": [
@@ -31,11 +39,9 @@ const PASSING = {
 
 /** Every other scenario must match one of these. docs/clients.md has the same list. */
 const NOT_APPLICABLE = {
-  "goppi serves tools only": /^(resources|prompts|completion|logging)-|^sep-2164-/,
-  "a result is JSON, so that it can be checked and masked":
-    /^tools-call-(image|audio|embedded-resource|mixed-content)$/,
-  "a tool has no line to the client": /^tools-call-(with-logging|with-progress|sampling|elicitation)$|^elicitation-/,
-  "goppi asks only to open a URL, which this client can't": /^input-required-result-/,
+  "goppi serves tools only": /^(resources|prompts|completion|logging)-|^sep-2164-|-non-tool-request$/,
+  "a tool can't put text or a question before the person or the model, outside its audited result":
+    /^tools-call-(with-logging|sampling|elicitation)$|^elicitation-|^input-required-result-(basic-|multi|capability-check)/,
   "there are no sessions to end or resume": /^server-(session-lifecycle|sse-polling|sse-multiple-streams)$/,
   "schemas are inlined on purpose": /^json-schema-2020-12$/,
 };
@@ -53,21 +59,38 @@ const fixture = sharedServer(async ({ cleanUp }) => {
     vars: { GOPPI_TOOLS: FIXTURES },
   });
   cleanUp(server.stop);
-  // The suite can't sign in, so this proxy adds a token that a real consent gave. It changes nothing else.
+  // The suite can't sign in, so this proxy adds a token that a real consent gave. It changes nothing else, unless the
+  // suite is to stand for a client that opens URLs.
   const added = {};
-  const port = await listen((incoming, response) => {
-    const { url: path, method } = incoming;
+  const port = await listen(async (incoming, response) => {
+    const { url, method } = incoming;
+    const opensUrls = url === "/mcp?opens-urls";
+    const path = opensUrls ? "/mcp" : url;
     const headers = { ...incoming.headers, ...(path === "/mcp" && added) };
     const target = { host: "127.0.0.1", port: new URL(server.origin).port, path, method, headers };
+    if (opensUrls) delete headers["content-length"];
     const outgoing = request(target, (answer) => answer.pipe(response.writeHead(answer.statusCode, answer.headers)));
-    incoming.pipe(outgoing.on("error", () => response.destroy()));
+    outgoing.on("error", () => response.destroy());
     response.on("close", () => response.writableFinished || outgoing.destroy());
+    if (opensUrls) outgoing.end(await openUrls(await json(incoming)));
+    else incoming.pipe(outgoing);
   }, cleanUp);
+
+  /** Declares URL elicitation. When the suite accepts, the person approves on the page. */
+  async function openUrls(message) {
+    const { _meta, name, inputResponses } = message.params;
+    _meta["io.modelcontextprotocol/clientCapabilities"].elicitation = { url: {} };
+    if (name === "test_input_required_result_request_state" && inputResponses) {
+      await agent.call(name).then(async ({ approvalUrl }) => person.press(await person.open(approvalUrl), "Approve"));
+    }
+    return JSON.stringify(message);
+  }
+
   const origin = `http://127.0.0.1:${port}`;
   const person = await new Browser(origin).signIn("owner@acme.test");
   const consent = async (url) => (await person.press(await person.open(url), "Allow")).location;
   const agent = await connectAgent({ origin, consent });
-  await agent.client.close();
+  cleanUp(() => agent.client.close());
   added.authorization = `Bearer ${agent.token}`;
   return { origin, consent, clientId: agent.oauth.clientInformation().client_id };
 });
@@ -114,7 +137,7 @@ describe.each(Object.entries(PASSING))("the official conformance suite for %s", 
     ).results();
     for (const name of passing) expectToPass(name, results[name]);
     const explained = (name) =>
-      passing.includes(name) || Object.values(NOT_APPLICABLE).some((names) => names.test(name));
+      [...passing, ...OPENING_URLS].includes(name) || Object.values(NOT_APPLICABLE).some((names) => names.test(name));
     expect(Object.keys(results).filter((name) => !explained(name))).toEqual([]);
   });
 
@@ -128,4 +151,11 @@ describe.each(Object.entries(PASSING))("the official conformance suite for %s", 
     expect(scenarios, suite.output).toHaveLength(2);
     for (const [name, checks] of scenarios) expectToPass(name, checks);
   });
+});
+
+test("passes the scenarios of several rounds, for a client that opens URLs", async () => {
+  const url = `${fixture.origin}/mcp?opens-urls`;
+  const runs = OPENING_URLS.map((name) => start("server", "--url", url, "--scenario", name).results());
+  const results = Object.assign({}, ...(await Promise.all(runs)));
+  for (const name of OPENING_URLS) expectToPass(name, results[name]);
 });
