@@ -1,4 +1,5 @@
 import "./scripts/lib/offline.ts";
+import { join } from "node:path";
 import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-plugin";
 import { defineConfig } from "vitest/config";
 
@@ -6,6 +7,12 @@ const TEST_MIGRATIONS = {
   app: await readD1Migrations("migrations/app"),
   goppi: await readD1Migrations("migrations/goppi"),
 };
+
+/** The package's own name leads to its build, and tests need none. */
+const alias = [
+  { find: /^goppi$/, replacement: join(import.meta.dirname, "src/index.ts") },
+  { find: /^goppi\/(testing|gateway)$/, replacement: join(import.meta.dirname, "src/$1/index.ts") },
+];
 
 export default defineConfig({
   test: {
@@ -15,6 +22,7 @@ export default defineConfig({
       {
         // The v1 client's source maps name files that it doesn't ship, and Vite warns about each.
         logLevel: "error",
+        resolve: { alias },
         plugins: [
           cloudflareTest({
             main: "./test/support/worker.ts",
@@ -35,7 +43,10 @@ export default defineConfig({
           testTimeout: 60_000,
         },
       },
-      { test: { name: "node", include: ["test/node/**/*.test.ts"], testTimeout: 120_000, hookTimeout: 120_000 } },
+      {
+        resolve: { alias },
+        test: { name: "node", include: ["test/node/**/*.test.ts"], testTimeout: 120_000, hookTimeout: 120_000 },
+      },
     ],
   },
 });
