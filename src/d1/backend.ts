@@ -1,4 +1,5 @@
-import type { Backend, Revision, TargetState } from "../tool/backend.ts";
+import type { Backend, Revision, TargetState, User } from "../tool/backend.ts";
+import type { Env } from "../tool/env.ts";
 import { SetupError } from "../tool/outcome.ts";
 import { type ByTable, d1Ledger } from "./ledger.ts";
 import { D1Reader } from "./reader.ts";
@@ -8,6 +9,10 @@ import { D1Writer } from "./writer.ts";
 export interface D1BackendOptions {
   /** The table of each target type. It needs `id`, `tenantId` and `revision` columns. */
   targets: Record<string, TargetTable>;
+}
+
+interface D1Backend extends Backend<D1Reader, D1Writer> {
+  writer(user: User, env: Env): D1Writer;
 }
 
 async function currentIn(reader: D1Reader, table: TargetTable, targets: TargetState[]): Promise<TargetState[]> {
@@ -28,7 +33,7 @@ async function currentIn(reader: D1Reader, table: TargetTable, targets: TargetSt
  * @example
  * const backend = d1Backend({ targets: { meeting: meetings } });
  */
-export function d1Backend(options: D1BackendOptions): Required<Backend<D1Reader, D1Writer>> {
+export function d1Backend(options: D1BackendOptions): D1Backend {
   const tables = new Map(Object.entries(options.targets));
   const byTable: ByTable = (targets) =>
     [...Map.groupBy(targets, ({ type }) => type)].map(([type, rows]) => {

@@ -5,7 +5,7 @@ import { type Done, isLedgered, type WriteTool } from "../tool/define-tool.ts";
 import { canonical, randomId } from "../tool/digest.ts";
 import { logFault } from "../tool/fault.ts";
 import { MINUTE, SECOND } from "../tool/limits.ts";
-import { Halt, type JsonObject, Refusal, type Success, UNAVAILABLE } from "../tool/outcome.ts";
+import { Halt, type JsonObject, Refusal, SetupError, type Success, UNAVAILABLE } from "../tool/outcome.ts";
 import { AGAIN, type Again, principalOf, type Request } from "./call.ts";
 import { withCapability } from "./capability.ts";
 import { alreadyDone, CHANGED_MEANWHILE, inProgress, outcomeUnknown } from "./failures.ts";
@@ -27,6 +27,16 @@ interface Work {
   tool: WriteTool;
   subject: Subject;
   operation: Running;
+}
+
+async function act({ tool, subject, operation }: Work, writer: unknown): Promise<Done<unknown>> {
+  const info = { id: operation.id, targets: operation.run.targets };
+  try {
+    return await tool.execute({ ...subject.context, writer, operation: info });
+  } catch (error) {
+    if (!(error instanceof Refusal && tool.backend.mayHaveActed?.(writer))) throw error;
+    throw new SetupError(`It was refused with ${error.failure.code} after a write, so part of it may have happened.`);
+  }
 }
 
 async function commit({ request, tool, operation }: Work, writer: unknown, effect: Done<unknown>): Promise<Attempted> {
@@ -59,15 +69,15 @@ async function stillAsChecked({ request, tool, subject, operation }: Work): Prom
 
 /** `undefined` if it began and then failed in a way that says nothing about its effect. */
 async function tryOnce(work: Work, lookAgain: boolean): Promise<Attempted | undefined> {
-  const { request, tool, subject, operation } = work;
+  const { request, tool, operation } = work;
   const { guard, caller } = request.call;
   let began = false;
   try {
     if (lookAgain && !(await stillAsChecked(work))) return { as: "released", failure: CHANGED_MEANWHILE };
-    return await withCapability(tool.backend.writer(caller.user, guard.env), async (writer) => {
+    const made = tool.backend.writer(caller.user, guard.env, { operationId: operation.id, attempt: operation.attempt });
+    return await withCapability(made, async (writer) => {
       began = true;
-      const info = { id: operation.id, targets: operation.run.targets };
-      return commit(work, writer, await tool.execute({ ...subject.context, writer, operation: info }));
+      return commit(work, writer, await act(work, writer));
     });
   } catch (error) {
     if (error instanceof Refusal)

@@ -79,8 +79,10 @@ export interface Ledger<Writer> {
  */
 export interface Backend<Reader = unknown, Writer = unknown> {
   reader(user: User, env: Env): Awaitable<Reader>;
-  /** Built only to execute a tool that is not READ. */
-  writer(user: User, env: Env): Awaitable<Writer>;
+  /** Built only to execute a tool that is not READ, once for each attempt. */
+  writer(user: User, env: Env, attempt: Attempt): Awaitable<Writer>;
+  /** Whether the writer has done something that may last. From then on, a `Refusal` no longer says that nothing happened. */
+  mayHaveActed?(writer: Writer): boolean;
   /** The given targets as they are now. It lets goppi tell whether something that a tool created has changed since. */
   current?(reader: Reader, targets: readonly TargetState[]): Promise<TargetState[]>;
   ledger?: Ledger<Writer>;

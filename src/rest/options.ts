@@ -1,0 +1,60 @@
+import * as z from "zod";
+import type { Awaitable, User } from "../tool/backend.ts";
+import type { Env } from "../tool/env.ts";
+import { LIMITS, SECOND } from "../tool/limits.ts";
+import { SetupError } from "../tool/outcome.ts";
+import { step } from "../tool/registry.ts";
+
+export interface RestBackendOptions {
+  /** The name of the variable that holds the API's base URL, such as `https://api.example.com/v1`. */
+  url: string;
+  /** The name of the secret that holds the reader's key. Give it a key that can't write, if the API has such keys. */
+  readKey: string;
+  /** The name of the secret that holds the writer's key. It is read only to execute a tool that is not READ. */
+  writeKey: string;
+  /** How the API is told who calls. It replaces the default: `Authorization: Bearer`, `X-User-Id` and `X-Tenant-Id`. */
+  headers?(caller: { key: string; user: User; env: Env }): Awaitable<Record<string, string>>;
+  /** Sends the request in place of the global `fetch`, as through a service binding. */
+  fetch?(request: Request, env: Env): Awaitable<Response>;
+  /**
+   * Which ETags are revisions, and go back in `If-Match`. By default the strong ones, as HTTP has it. `all` is for an API
+   * that matches weak ones too, as OData and FHIR do. Without one, the revision is a hash of the fields that were read.
+   */
+  etags?: "strong" | "all" | "none";
+  /** Every path ends in a slash, as in Django. */
+  trailingSlash?: boolean;
+  /** For one request, with its answer. 10 seconds by default, and at most 25. */
+  timeoutMs?: number;
+  /** The largest answer that is read. 4 MiB by default. */
+  maxBytes?: number;
+}
+
+type Defaulted = "etags" | "trailingSlash" | "timeoutMs" | "maxBytes";
+export type RestOptions = RestBackendOptions & Required<Pick<RestBackendOptions, Defaulted>>;
+
+export function checkOptions(given: RestBackendOptions): RestOptions {
+  const variable = z
+    .string()
+    .regex(/^[A-Z_][A-Z0-9_]*$/, 'expected the name of a variable or secret, such as "API_URL", and not its value');
+  const options = z.strictObject({
+    url: variable,
+    readKey: variable,
+    writeKey: variable,
+    headers: step.optional(),
+    fetch: step.optional(),
+    etags: z.enum(["strong", "all", "none"]).default("strong"),
+    trailingSlash: z.boolean().default(false),
+    timeoutMs: z
+      .int()
+      .positive()
+      .max(LIMITS.holdMs)
+      .default(10 * SECOND),
+    maxBytes: z
+      .int()
+      .positive()
+      .default(4 * LIMITS.bodyBytes),
+  } satisfies Record<keyof RestBackendOptions, z.ZodType>);
+  const checked = options.safeParse(given);
+  if (!checked.success) throw new SetupError(`restBackend's options are wrong:\n${z.prettifyError(checked.error)}`);
+  return { ...checked.data, headers: given.headers, fetch: given.fetch };
+}

@@ -1,0 +1,58 @@
+import type * as z from "zod";
+import { canonical, sha256 } from "../tool/digest.ts";
+import { SetupError } from "../tool/outcome.ts";
+import type { Answer } from "./client.ts";
+import type { Path, Query } from "./url.ts";
+
+const CONTENT_HASH = "sha256:";
+
+/** Where a resource was read, and how. */
+export interface Source<Data> {
+  path: Path;
+  query?: Query;
+  schema: z.ZodType<Data>;
+}
+
+/** What the API holds at one path. Hand it to the writer, and the write is conditional on it. */
+export class RestResource<Data = unknown> {
+  /** The answer, parsed by the schema. */
+  readonly data: Data;
+  readonly source: Source<Data>;
+  readonly #etag?: string;
+
+  constructor(source: Source<Data>, answer: Answer) {
+    this.data = dataOf(answer, source.schema);
+    this.source = source;
+    this.#etag = answer.etag;
+  }
+
+  /** The ETag, or else a hash of `data`. */
+  get revision(): string {
+    return this.#etag ?? hashOf(this.data);
+  }
+}
+
+export function hashOf(data: unknown): string {
+  return CONTENT_HASH + sha256(canonical(data));
+}
+
+export function isEtag(revision: string): boolean {
+  return !revision.startsWith(CONTENT_HASH);
+}
+
+export function dataOf<Data>({ text, status }: Answer, schema: z.ZodType<Data>): Data {
+  let json: unknown;
+  try {
+    json = text === "" ? undefined : JSON.parse(text);
+  } catch {
+    throw new SetupError(`The API answered ${status} with something other than JSON. Check its base URL.`);
+  }
+  const parsed = schema.safeParse(json);
+  if (parsed.success) return parsed.data;
+  // The log is told where and how, and never the value.
+  const issues = parsed.error.issues.slice(0, 3).map((issue) => {
+    const how = issue.code === "invalid_type" ? `expected ${issue.expected}` : issue.code;
+    return `${["body", ...issue.path].join(".")}: ${how}`;
+  });
+  throw new SetupError(`The API's answer does not fit the tool's schema. ${issues.join("; ")}`);
+}

@@ -1,0 +1,148 @@
+import type * as z from "zod";
+import { logFault } from "../tool/fault.ts";
+import { SetupError } from "../tool/outcome.ts";
+import type { Answer, Client, Message } from "./client.ts";
+import type { RestReader } from "./reader.ts";
+import { dataOf, hashOf, isEtag, RestResource } from "./resource.ts";
+import { faultOf, refusalOf } from "./status.ts";
+import type { Path, Query } from "./url.ts";
+
+/** A resource that was read, or a path under one: `[form, "replies"]`. The write is conditional on that resource. */
+type Conditional = RestResource | readonly [RestResource, ...Path];
+
+interface WriteOptions<Data> {
+  /** The schema of the answer, if the tool needs it. */
+  returns?: z.ZodType<Data>;
+  query?: Query;
+  /** The revision to send as `If-Match`, where the path starts with no resource. `false` sends none. */
+  ifMatch?: string | false;
+  /** More headers, such as another `Content-Type`. */
+  headers?: Record<string, string>;
+}
+
+/** A bare path says nothing about what is being overwritten, so the tool has to. */
+type Overwrite<Data, Body extends unknown[]> =
+  | [where: Conditional, ...body: Body, options?: WriteOptions<Data>]
+  | [where: Path, ...body: Body, options: WriteOptions<Data> & { ifMatch: string | false }];
+
+interface Written<Data> {
+  /** The answer, parsed by `returns`. */
+  data: Data;
+  /** For `left`: the revision of the resource that the write was conditional on, or else of the answer. */
+  revision: string;
+}
+
+function split(where: Conditional | Path): { resource?: RestResource; path: Path; itself: boolean } {
+  const [first, ...rest] = Array.isArray(where) ? where : [where];
+  if (first instanceof RestResource) {
+    return { resource: first, path: [...first.source.path, ...rest], itself: rest.length === 0 };
+  }
+  // What starts with no resource is a path, or a mistake that the URL's builder names.
+  return { path: where as Path, itself: false };
+}
+
+/**
+ * Writes to the API for one operation. Each request carries `Idempotency-Key`, and `If-Match` where there is an ETag.
+ * The first key is the operation's id. Later ones add `-2`, `-3` and so on, in the order of the calls.
+ */
+export class RestWriter {
+  readonly #client: Client;
+  readonly #reader: RestReader;
+  readonly #operationId: string;
+  /** The ETags that this writer's own changes were answered with. */
+  readonly #etags = new Map<RestResource, string>();
+  #requests = 0;
+  #unrefused = 0;
+  #closed = false;
+
+  /** Whether a request has been begun that was not proven to have had no effect. */
+  static mayHaveActed(writer: RestWriter): boolean {
+    return writer.#unrefused > 0;
+  }
+
+  constructor(client: Client, reader: RestReader, operationId: string) {
+    this.#client = client;
+    this.#reader = reader;
+    this.#operationId = operationId;
+  }
+
+  /** @example await writer.post([form, "replies"], { text }, { returns: z.object({ id: z.string() }) }); */
+  post<Data = undefined>(
+    where: Conditional | Path,
+    body?: unknown,
+    options?: WriteOptions<Data>,
+  ): Promise<Written<Data>> {
+    return this.#write("POST", where, body, options);
+  }
+
+  put<Data = undefined>(...[where, body, options]: Overwrite<Data, [body: unknown]>): Promise<Written<Data>> {
+    return this.#write("PUT", where, body, options);
+  }
+
+  /** @example const { revision } = await writer.patch(form, { title }); */
+  patch<Data = undefined>(...[where, body, options]: Overwrite<Data, [body: unknown]>): Promise<Written<Data>> {
+    return this.#write("PATCH", where, body, options);
+  }
+
+  /** @example await writer.delete(form); */
+  async delete(...[where, options]: Overwrite<never, []>): Promise<void> {
+    await this.#send("DELETE", where, undefined, options);
+  }
+
+  [Symbol.dispose](): void {
+    this.#closed = true;
+  }
+
+  async #write<Data>(
+    method: Message["method"],
+    where: Conditional | Path,
+    body: unknown,
+    options: WriteOptions<Data> = {},
+  ): Promise<Written<Data>> {
+    const answer = await this.#send(method, where, body, options);
+    // Without `returns`, Data is `undefined`.
+    const data = (options.returns && dataOf(answer, options.returns)) as Data;
+    const { resource, itself } = split(where);
+    if (!resource) return { data, revision: answer.etag ?? hashOf(data) };
+    // The ETag that answers a POST is that of whatever it created.
+    if (!itself || method === "POST" || !answer.etag) return { data, revision: await this.#revisionNow(resource) };
+    this.#etags.set(resource, answer.etag);
+    return { data, revision: answer.etag };
+  }
+
+  async #send(
+    method: Message["method"],
+    where: Conditional | Path,
+    body: unknown,
+    { query, ifMatch, headers }: WriteOptions<unknown> = {},
+  ): Promise<Answer> {
+    if (this.#closed) throw new SetupError("The writer was used after `execute` had ended. Await each write.");
+    const client = this.#client;
+    const { resource, path } = split(where);
+    const revision = ifMatch ?? (resource && (this.#etags.get(resource) ?? resource.revision));
+    if (revision === undefined && method !== "POST") {
+      throw new SetupError(`Give ${method} the resource that the reader returned, or else an ifMatch option.`);
+    }
+    const key = ++this.#requests === 1 ? this.#operationId : `${this.#operationId}-${this.#requests}`;
+    const conditions = { "Idempotency-Key": key, ...(revision && isEtag(revision) && { "If-Match": revision }) };
+    const message = { method, path, query, body, headers: { ...headers, ...conditions } };
+
+    this.#unrefused++;
+    const request = await client.prepare(message).catch((error): never => {
+      this.#unrefused--;
+      throw error;
+    });
+    const answer = await client.send(request);
+    if (answer.ok) return answer;
+    const refusal = refusalOf(answer, client);
+    if (refusal) this.#unrefused--;
+    throw refusal ?? faultOf(answer, client);
+  }
+
+  /** The write has succeeded, so failing to read its revision must not put that in doubt. */
+  async #revisionNow(resource: RestResource): Promise<string> {
+    const { path, schema, query } = resource.source;
+    const now = await this.#reader.find(path, schema, query).catch((error) => logFault("reading after a write", error));
+    return (now ?? resource).revision;
+  }
+}
