@@ -31,7 +31,7 @@ export interface SignIn {
   url(to: { returnTo: string; fresh: boolean }, request: Request, env: Env): string | undefined;
   /** Serves the sign-in's own routes, and returns nothing for any other request. `site` is the product's name. */
   fetch?(request: Request, env: Env, site: string): Awaitable<Response | undefined>;
-  /** Signing in happens at another party's, so a client that asks to connect is named before the person goes there. */
+  /** Signing in happens at another party's, so a person allows a client before they go there. */
   remote?: boolean;
   /** What the operator must set, shown while nobody can sign in. */
   advice?: string;

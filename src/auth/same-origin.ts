@@ -10,9 +10,3 @@ export function isCrossOrigin(request: Request): boolean {
 }
 
 export { isLoopback } from "../tool/loopback.ts";
-
-/** Whether the person came by a link on one of this site's own pages. Older browsers send only `Referer`. */
-export function isFromOwnPage({ headers, url }: Request): boolean {
-  const site = headers.get("sec-fetch-site");
-  return site ? site === "same-origin" : URL.parse(headers.get("referer") ?? "")?.origin === new URL(url).origin;
-}

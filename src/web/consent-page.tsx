@@ -3,6 +3,7 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Client } from "../auth/client.ts";
 import type { Tenant } from "../auth/identity.ts";
 import { FormToken, say, type WebContext } from "./context.tsx";
+import { pathOf } from "./language.ts";
 import { consentWords } from "./messages/consent.ts";
 import { languageOf } from "./messages/index.ts";
 
@@ -43,37 +44,55 @@ function WhoAsks({ c, client, workspace }: About & { workspace?: string }): JSX.
   );
 }
 
-/** Names the client before the person is sent to an identity provider, which may let them through unseen. */
-export function BeforeSignIn({ c, client, signIn, cancel }: About & { signIn: string; cancel: string }): JSX.Element {
+/** Every scope is offered, since some clients never manage to ask for more later. */
+function Choice({ c, ticked, note }: { c: WebContext; ticked: readonly string[]; note?: string }): JSX.Element {
   const t = say(c, consentWords);
+  const { config } = c.env;
+  return (
+    <>
+      <fieldset class="choices">
+        <legend>{t.itMay}</legend>
+        {Object.entries({ ...config.scopes, ...config.scopesIn[languageOf(c.req.raw)] }).map(([scope, words]) => (
+          <label>
+            <input type="checkbox" name="scope" value={scope} checked={ticked.includes(scope)} /> {words}
+          </label>
+        ))}
+      </fieldset>
+      <p class="soft">
+        {t.stillAsks} {note}
+      </p>
+      <div class="actions">
+        <button type="submit" name="decision" value="allow" class="primary">
+          {t.allow}
+        </button>
+        <button type="submit" name="decision" value="deny">
+          {t.deny}
+        </button>
+      </div>
+    </>
+  );
+}
+
+/** For a person who has yet to sign in at an identity provider, which may let them through unseen. */
+export function ConsentFirst({ c, client, ticked }: About & { ticked: readonly string[] }): JSX.Element {
   return (
     <section>
       <WhoAsks c={c} client={client} />
-      <p class="soft">{t.signInFirst}</p>
-      <div class="actions">
-        <a href={signIn} class="button primary">
-          {t.continue}
-        </a>
-        <a href={cancel} class="button">
-          {t.cancel}
-        </a>
-      </div>
+      <form method="post" action={pathOf(c.req.raw)}>
+        <Choice c={c} ticked={ticked} note={say(c, consentWords).signInNext} />
+      </form>
     </section>
   );
 }
 
 interface ConsentProps extends About {
   tenants: readonly Tenant[];
-  asked: readonly string[];
+  ticked: readonly string[];
   handle: string;
 }
 
-export function Consent({ c, client, tenants, asked, handle }: ConsentProps): JSX.Element {
+export function Consent({ c, client, tenants, ticked, handle }: ConsentProps): JSX.Element {
   const t = say(c, consentWords);
-  const { config } = c.env;
-  const scopes = Object.entries({ ...config.scopes, ...config.scopesIn[languageOf(c.req.raw)] });
-  // Every scope is offered, since some clients never manage to ask for more later.
-  const asksForAny = scopes.some(([scope]) => asked.includes(scope));
   const chosen = tenants.find(({ id }) => id === c.var.session.tenantId) ?? tenants[0];
   const only = tenants.length === 1 ? chosen : undefined;
   return (
@@ -94,24 +113,7 @@ export function Consent({ c, client, tenants, asked, handle }: ConsentProps): JS
             ))}
           </fieldset>
         )}
-        <fieldset class="choices">
-          <legend>{t.itMay}</legend>
-          {scopes.map(([scope, words]) => (
-            <label>
-              <input type="checkbox" name="scope" value={scope} checked={!asksForAny || asked.includes(scope)} />{" "}
-              {words}
-            </label>
-          ))}
-        </fieldset>
-        <p class="soft">{t.stillAsks}</p>
-        <div class="actions">
-          <button type="submit" name="decision" value="allow" class="primary">
-            {t.allow}
-          </button>
-          <button type="submit" name="decision" value="deny">
-            {t.deny}
-          </button>
-        </div>
+        <Choice c={c} ticked={ticked} />
       </form>
     </section>
   );

@@ -1,55 +1,58 @@
-import {
-  AuthorizationError,
-  type AuthRequest,
-  authorizationErrorRedirect,
-  CimdFetchError,
-} from "@cloudflare/workers-oauth-provider";
-import { Hono, type MiddlewareHandler } from "hono";
+import { AuthorizationError, type AuthRequest, CimdFetchError } from "@cloudflare/workers-oauth-provider";
+import { Hono } from "hono";
 import { clientOf } from "../auth/client.ts";
-import type { OAuth } from "../auth/oauth.ts";
 import { decideOnConnecting } from "../guard/decision.ts";
 import { recordDeclinedConnection, recordRefusedConnection } from "../tenant/connections.ts";
+import type { Caller } from "../tenant/entitlement.ts";
 import { randomId } from "../tool/digest.ts";
-import { BeforeSignIn, Consent } from "./consent-page.tsx";
-import { field, notMember, pageOptions, say, signedIn, signInUrl, type Web, type WebContext } from "./context.tsx";
+import { answerFirst, askFirst, givenFirst } from "./consent-first.tsx";
+import { Consent } from "./consent-page.tsx";
+import { helpersOf, offeredScopes, requestOf } from "./consent-request.ts";
+import { field, notMember, pageOptions, say, signedIn, type Web, type WebContext } from "./context.tsx";
 import { consentWords } from "./messages/consent.ts";
 import { notice, page } from "./page.tsx";
 
-function helpersOf(c: WebContext): ReturnType<OAuth["helpers"]> {
-  return c.env.oauth.helpers(c.env.guard.env);
+/** Makes the connection that the person has allowed, unless policy forbids it, and sends them back to the client. */
+async function connect(c: WebContext, caller: Caller, request: AuthRequest, headers: Headers): Promise<Response> {
+  const { oauth, guard } = c.env;
+  const principal = { userId: caller.user.id, tenantId: caller.user.tenantId };
+  const { clientId, clientName, clientHost, clientDomain } = clientOf(await helpersOf(c).describeConsent(request));
+  const connection = { id: randomId(), clientId, clientName, clientHost, clientDomain, scopes: request.scope };
+  const verdict = await decideOnConnecting(guard, { ...caller, connection });
+  if (verdict.effect === "DENY") {
+    await recordRefusedConnection(guard.env.GOPPI_DB, principal, connection, verdict.reason);
+    const t = say(c, consentWords);
+    return notice({ ...pageOptions(c, t.forbidden, 403), headers }, verdict.message ?? t.forbiddenWhy);
+  }
+  headers.set("Location", await oauth.connect(guard.env, principal, request, connection));
+  return new Response(null, { status: 302, headers });
 }
-
-function requestOf(c: WebContext): Promise<AuthRequest> {
-  return c.env.oauth.readAuthorization(c.req.raw, c.env.guard.env);
-}
-
-const beforeRemoteSignIn: MiddlewareHandler<Web> = async (c, next) => {
-  const { signIn } = c.env.config.identity;
-  const url = signIn.remote && !(await signIn.session(c.req.raw, c.env.guard.env)) && signInUrl(c, false);
-  if (!url) return next();
-  const request = await requestOf(c);
-  const client = clientOf(await helpersOf(c).describeConsent(request));
-  const cancel = authorizationErrorRedirect(request, "access_denied");
-  const body = <BeforeSignIn c={c} client={client} signIn={url} cancel={cancel} />;
-  return page(pageOptions(c, say(c, consentWords).title), body);
-};
 
 async function ask(c: WebContext): Promise<Response> {
+  const { guard, config } = c.env;
+  const { userId } = c.var.session;
   const request = await requestOf(c);
-  const [described, tenants] = await Promise.all([
-    helpersOf(c).describeConsent(request),
-    c.env.config.identity.tenants(c.var.session.userId, c.env.guard.env),
-  ]);
-  if (tenants.length === 0) return notMember(c);
+  const tenants = await config.identity.tenants(userId, guard.env);
+  const [tenant, ...others] = tenants;
+  if (!tenant) return notMember(c);
+  const first = givenFirst(c);
+  const allowed = await first.read();
+  if (allowed && others.length === 0) {
+    const caller = await guard.authenticate({ userId, tenantId: tenant.id });
+    const headers = new Headers({ "Set-Cookie": first.clear(), "Cache-Control": "no-store" });
+    return caller ? connect(c, caller, { ...request, scope: allowed }, headers) : notMember(c);
+  }
+  const client = clientOf(await helpersOf(c).describeConsent(request));
   const { handle, headers } = await helpersOf(c).beginConsent(request);
+  if (allowed) headers.append("Set-Cookie", first.clear());
   return page(
     { ...pageOptions(c, say(c, consentWords).title), headers, leavesSite: true },
-    <Consent c={c} client={clientOf(described)} tenants={tenants} asked={request.scope} handle={handle} />,
+    <Consent c={c} client={client} tenants={tenants} ticked={allowed ?? offeredScopes(c, request)} handle={handle} />,
   );
 }
 
 async function answer(c: WebContext): Promise<Response> {
-  const { oauth, guard } = c.env;
+  const { guard } = c.env;
   const helpers = helpersOf(c);
   const principal = { userId: c.var.session.userId, tenantId: field(c, "tenant") };
   const caller = await guard.authenticate(principal);
@@ -62,21 +65,12 @@ async function answer(c: WebContext): Promise<Response> {
   if (!caller) return notMember(c);
   const scope = c.var.form.getAll("scope").map(String);
   const { request, headers } = await helpers.approveConsent(c.req.raw, field(c, "handle"), { scope });
-  const { clientId, clientName, clientHost, clientDomain } = clientOf(await helpers.describeConsent(request));
-  const connection = { id: randomId(), clientId, clientName, clientHost, clientDomain, scopes: request.scope };
-  const verdict = await decideOnConnecting(guard, { ...caller, connection });
-  if (verdict.effect === "DENY") {
-    await recordRefusedConnection(guard.env.GOPPI_DB, principal, connection, verdict.reason);
-    const t = say(c, consentWords);
-    return notice(pageOptions(c, t.forbidden, 403), verdict.message ?? t.forbiddenWhy);
-  }
-  headers.set("Location", await oauth.connect(guard.env, principal, request, connection));
-  return new Response(null, { status: 302, headers });
+  return connect(c, caller, request, headers);
 }
 
 export const consent = new Hono<Web>()
-  .get("/", beforeRemoteSignIn, signedIn, ask)
-  .post("/", signedIn, answer)
+  .get("/", askFirst, signedIn, ask)
+  .post("/", answerFirst, signedIn, answer)
   .onError((error, c) => {
     if (!(error instanceof AuthorizationError || error instanceof CimdFetchError)) throw error;
     // Anyone can register a redirect, so a stranger is never sent to one unasked (RFC 9700 §4.11.2).

@@ -75,7 +75,7 @@ export function field(c: WebContext, name: string): string {
 }
 
 /** A step-up signs a form's text, so a file under a field's name must not change how that field reads. */
-async function textFieldsOf(c: WebContext): Promise<URLSearchParams> {
+export async function textFieldsOf(c: WebContext): Promise<URLSearchParams> {
   const sent = await c.req.formData().catch(() => []);
   return new URLSearchParams([...sent].flatMap(([name, value]) => (typeof value === "string" ? [[name, value]] : [])));
 }

@@ -2,9 +2,7 @@ import * as z from "zod";
 import { account, callback, checked, secureUrl } from "../auth/check.ts";
 import { type SignedCookie, signedCookie } from "../auth/cookie.ts";
 import type { Account, SignIn } from "../auth/identity.ts";
-import { AUTHORIZE_PATH } from "../auth/oauth.ts";
 import { type Attempt, type Claims, RelyingParty, refusalCode } from "../auth/oidc.ts";
-import { isFromOwnPage } from "../auth/same-origin.ts";
 import { readSettings, requireSecret } from "../guard/settings.ts";
 import type { Awaitable } from "../tool/backend.ts";
 import { sha256 } from "../tool/digest.ts";
@@ -63,9 +61,6 @@ export function oidcSignIn(given: OidcSignInOptions): SignIn {
   async function start(request: Request, env: Env): Promise<Response> {
     const { origin, searchParams } = new URL(request.url);
     const returnTo = ownPath(origin, searchParams.get("returnTo") ?? "/");
-    // A client's own link to here would skip the page on which the person agrees to sign in for it.
-    if (new URL(returnTo, origin).pathname === AUTHORIZE_PATH && !isFromOwnPage(request))
-      return Response.redirect(returnTo);
     const { url, attempt } = await party.begin(origin + CALLBACK_PATH, searchParams.has("fresh"));
     const cookie = await attemptCookie(request, keyOf(env), attempt.state).write({ ...attempt, returnTo });
     const headers = { Location: url.href, "Set-Cookie": cookie, "Cache-Control": "no-store" };

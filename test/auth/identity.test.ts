@@ -1,10 +1,10 @@
 import { describe, expect, test } from "vitest";
-import { Browser } from "../../scripts/lib/browser.ts";
+import { Browser, encoded, formOf } from "../../scripts/lib/browser.ts";
 import { identity, signInFor } from "../../src/app/identity.ts";
 import { options } from "../../src/app/options.ts";
 import { createGoppi, existingSession, oidcSignIn } from "../../src/index.ts";
 import { signingKey } from "../support/issuer.ts";
-import { mockNetwork, setUpClient } from "../support/oauth-client.ts";
+import { mockNetwork } from "../support/oauth-client.ts";
 import { changesNothing, setUp } from "../support/steps.ts";
 import { createWorld, MINUTE, ORIGIN } from "../support/world.ts";
 
@@ -145,26 +145,73 @@ describe("OpenID Connect", () => {
     expect((await signIn({}, "/goppi/sign-in?returnTo=//elsewhere.test")).url.href).toBe(`${DEPLOYED}/`);
   });
 
-  test("a client is checked and named before the person goes to the provider", async () => {
-    const { world, authorize } = await setUpClient({ client_name: "Notes" });
-    const fetched = mockNetwork({});
-    world.deploy(using(signInFor({ ...SETTINGS, ...CLAIMED })));
-    const page = await authorize();
-    expect(page).toMatchObject({ status: 200, text: expect.stringMatching(/Connect Notes.*127\.0\.0\.1.*Continue/s) });
-    expect(page.dom.querySelector(".actions a:last-child").getAttribute("href")).toContain("error=access_denied");
-    expect((await authorize({ redirect_uri: "https://elsewhere.test/" })).status).toBe(400);
-    expect(fetched).toEqual([]);
-  });
-
-  test("a link from elsewhere can't skip the page that names the client, nor bounce off it", async () => {
-    const { world, authorize } = await setUpClient({ client_name: "Notes" });
-    mockNetwork({});
-    world.deploy(using(signInFor({ ...SETTINGS, ...CLAIMED })));
-    const link = (await authorize()).dom.querySelector(".actions a").getAttribute("href");
-    for (const headers of [{}, { "sec-fetch-site": "none" }, { referer: "https://elsewhere.test/" }]) {
-      expect.soft((await new Browser(ORIGIN, world.fetch).open(link, { headers })).text).toContain("Connect Notes");
+  describe("consent before the provider", () => {
+    /** A signed-out person before a client's request. `signIn` plays the provider, once they have been sent there. */
+    async function asked() {
+      const { world, visit, org } = await deployed();
+      const person = new Browser(DEPLOYED, world.fetch);
+      const redirect_uri = "https://notes.test/back";
+      const registered = await world.fetch(`${DEPLOYED}/oauth/register`, {
+        method: "POST",
+        headers: { "content-type": "application/json" },
+        body: JSON.stringify({ client_name: "Notes", redirect_uris: [redirect_uri] }),
+      });
+      const { client_id } = await registered.json();
+      const pkce = { code_challenge: "c".repeat(43), code_challenge_method: "S256" };
+      const link = (state = "a") =>
+        `/authorize?${new URLSearchParams({ response_type: "code", client_id, redirect_uri, state, ...pkce })}`;
+      const page = await person.open(link());
+      const signIn = async (sent, claims) => person.open(await visit({ open: () => sent }, claims));
+      const connections = () => world.sql("select * from goppi_connections where tenant_id like ?", `%${org}%`);
+      return { world, person, page, link, signIn, connections, org };
     }
-    expect(await authorize({ response_type: "other" })).toMatchObject({ status: 400, location: undefined });
+
+    test("Allow holds once, for the ticked scopes", async () => {
+      const { person, page, link, signIn, connections } = await asked();
+      expect(page.text).toMatch(/Connect Notes.*notes\.test/s);
+      const back = await signIn(await person.press(page, "Allow", { scope: ["meetings:read", "made:up"] }));
+      expect(back.location.href).toMatch(/^https:\/\/notes\.test\/back\?code=/);
+      expect((await person.open(link())).text).toContain("Connect Notes");
+      expect(await connections()).toMatchObject([{ scopes: JSON.stringify(["meetings:read"]) }]);
+    });
+
+    test("Allow holds for no other request, and not for long", async () => {
+      const { world, person, page, link, signIn, connections } = await asked();
+      await person.press(page, "Allow");
+      await signIn(await person.open("/console"));
+      expect((await person.open(link("b"))).text).toContain("Connect Notes");
+      world.skip(15 * MINUTE);
+      expect((await person.open(link())).text).toContain("Connect Notes");
+      expect(await connections()).toEqual([]);
+    });
+
+    test("someone in several tenants then picks one, and keeps their ticks", async () => {
+      const { person, page, signIn, connections, org } = await asked();
+      const picker = await signIn(await person.press(page, "Allow", { scope: [] }), { org: [org, `${org}-2`] });
+      expect([picker.dom.querySelectorAll("[name=tenant]").length, await connections()]).toEqual([2, []]);
+      await person.press(picker, "Allow");
+      expect(await connections()).toMatchObject([{ scopes: "[]" }]);
+    });
+
+    test("Deny goes back to the client, and another site's form allows nothing", async () => {
+      const { person, page } = await asked();
+      expect((await person.press(page, "Deny")).location.searchParams.get("error")).toBe("access_denied");
+      expect((await person.press(page, "Allow", {}, { origin: "https://notes.test" })).status).toBe(403);
+      const { action, fields } = formOf(page, "Allow");
+      expect((await person.open(action, { method: "POST", body: encoded(fields) })).status).toBe(403);
+      expect(person.cookies.size).toBe(0);
+    });
+
+    test("a link straight to the provider allows nothing, and a wrong request sends nobody anywhere", async () => {
+      const { person, link, signIn, connections } = await asked();
+      const skip = `/goppi/sign-in?${new URLSearchParams({ returnTo: link() })}`;
+      const stranger = new Browser(DEPLOYED, person.fetch);
+      expect((await signIn(await person.open(skip))).text).toContain("Connect Notes");
+      expect(await connections()).toEqual([]);
+      for (const wrong of [link().replace("=code", "=other"), link().replace("notes.test", "elsewhere.test")]) {
+        expect(await stranger.open(wrong)).toMatchObject({ status: 400, location: undefined });
+      }
+    });
   });
 
   test("a provider that doesn't answer is named", async () => {

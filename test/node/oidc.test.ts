@@ -33,9 +33,8 @@ describeInChromium("the reference app with only OpenID Connect settings", (newPa
       expect(await textOf(page)).toContain("Connect Test Agent");
       expect(running.provider.authorizations).toBe(0);
       await expectAccessible(page, "before-sign-in");
-      await press(page, "Continue", "link");
-      await logIn(page);
       await press(page, "Allow");
+      await logIn(page);
       return answer;
     }
     const agent = await connectAgent({ origin: running.origin, redirectUrl: callback.url, consent });

@@ -23,12 +23,10 @@ export const consentWords = catalogue({
   allow: { en: "Allow", ko: "허용" },
   deny: { en: "Deny", ko: "거부" },
 
-  signInFirst: {
-    en: "You will sign in with your organisation, and then choose what the app may do.",
-    ko: "조직 계정으로 로그인한 다음, 앱에 허용할 작업을 선택합니다.",
+  signInNext: {
+    en: "If you allow it, you will sign in with your organisation next.",
+    ko: "허용하면 이어서 조직 계정으로 로그인합니다.",
   },
-  continue: { en: "Continue to sign in", ko: "로그인하고 계속" },
-  cancel: { en: "Cancel", ko: "취소" },
 
   forbidden: { en: "This app may not connect", ko: "이 앱은 연결할 수 없습니다" },
   forbiddenWhy: { en: "This workspace's policy does not allow it.", ko: "워크스페이스 정책에서 허용하지 않습니다." },
