@@ -1,4 +1,4 @@
-import "./scripts/lib/offline.ts";
+import "./src/local/offline.ts";
 import { join } from "node:path";
 import { cloudflareTest, readD1Migrations } from "@cloudflare/vitest-plugin";
 import { defineConfig } from "vitest/config";

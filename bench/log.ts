@@ -7,7 +7,7 @@ import { DatabaseSync } from "node:sqlite";
 import { pipeline } from "node:stream/promises";
 import { readFlags, runCommand, UserError } from "../scripts/lib/command.ts";
 import { ROOT } from "../scripts/lib/project.ts";
-import { serve } from "../scripts/lib/server/serve.ts";
+import { serve } from "../scripts/lib/serve.ts";
 import { orderedId, randomId, sha256 } from "../src/tool/digest.ts";
 import { workerdPids } from "./servers/process.ts";
 

@@ -1,4 +1,4 @@
-import "../scripts/lib/offline.ts";
+import "../src/local/offline.ts";
 import { parseArgs } from "node:util";
 import { measureConsole } from "./console.ts";
 import { measureThroughput } from "./http/throughput.ts";

@@ -1,8 +1,8 @@
 import { once } from "node:events";
+import { DEFAULT_PORT, DISCOVERY_PATH, localOrigin } from "../src/local/address.ts";
+import { throwAwayDirectory } from "../src/local/state.ts";
 import { readFlags, runCommand, UserError } from "./lib/command.ts";
 import { playStory } from "./lib/demo/story.ts";
-import { DEFAULT_PORT, DISCOVERY_PATH, localOrigin } from "./lib/project.ts";
-import { throwAwayDirectory } from "./lib/server/state.ts";
 
 const DEFAULT_ORIGIN = localOrigin(DEFAULT_PORT);
 const PROBE_TIMEOUT_MS = 10_000;
@@ -32,7 +32,7 @@ async function answers(origin: string): Promise<boolean> {
 
 async function playOnOwnServer(): Promise<void> {
   console.log("Starting a throw-away server…");
-  const { serve } = await import("./lib/server/serve.ts");
+  const { serve } = await import("./lib/serve.ts");
   const server = await serve({ port: 0, persistTo: throwAwayDirectory("demo") });
   // Drops what is typed during the story, so that an early Enter doesn't take the log away.
   process.stdin.resume();

@@ -1,8 +1,8 @@
+import { throwAwayDirectory } from "../src/local/state.ts";
 import { readFlags, runCommand } from "./lib/command.ts";
 import { startGuarded } from "./lib/drill/guarded.ts";
 import { Shop } from "./lib/drill/shop.ts";
 import { playAccident, playGuarded } from "./lib/drill/story.ts";
-import { throwAwayDirectory } from "./lib/server/state.ts";
 
 const USAGE = `Usage: npm run drill
 

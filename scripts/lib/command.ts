@@ -1,16 +1,12 @@
 import { type ParseArgsOptionsConfig, parseArgs } from "node:util";
+import { messageOf, InputError as UserError } from "../../src/local/errors.ts";
+import { exitWithNpm } from "../../src/local/parent.ts";
 
-/** A failure that the user can put right. It is shown without a stack. */
-export class UserError extends Error {}
+export { messageOf, UserError };
 
 const HELP = { help: { type: "boolean", short: "h" } } as const;
-const PARENT_CHECK_MS = 250;
 
 type Flags<Options extends ParseArgsOptionsConfig> = ReturnType<typeof parseArgs<{ options: Options }>>["values"];
-
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
-}
 
 /** Parses the command line. `--help` prints the usage and exits. */
 export function readFlags<const Options extends ParseArgsOptionsConfig>(
@@ -27,15 +23,9 @@ export function readFlags<const Options extends ParseArgsOptionsConfig>(
   process.exit(0);
 }
 
-/** npm hands a signal to the shell that it started, and some shells die without passing it on. */
-function exitWithParent(): void {
-  const parent = process.ppid;
-  setInterval(() => process.ppid === parent || process.exit(1), PARENT_CHECK_MS).unref();
-}
-
 /** Runs a script's body. Miniflare stops workerd whenever the process exits, on a signal too. */
 export async function runCommand(main: () => Promise<void>): Promise<void> {
-  if (process.env.npm_lifecycle_event) exitWithParent();
+  exitWithNpm();
   try {
     await main();
   } catch (error) {

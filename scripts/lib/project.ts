@@ -1,11 +1,6 @@
 import { resolve } from "node:path";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
-export const DEFAULT_PORT = 8787;
 
-export function localOrigin(port: number): string {
-  return `http://localhost:${port}`;
-}
-
-/** A document that goppi serves to anyone, and that takes a working configuration to serve. */
-export const DISCOVERY_PATH = "/.well-known/oauth-protected-resource/mcp";
+/** The reference app, as `serve` and `goppi dev` take it. */
+export const REFERENCE_APP = { config: resolve(ROOT, "wrangler.toml"), seed: resolve(ROOT, "scripts/seed.ts") };

@@ -1,12 +1,13 @@
 import { Command, CommanderError } from "commander";
 import { auditVerify } from "./audit-verify.ts";
+import { registerProjectCommands } from "./project-commands.ts";
 import { EXIT, InputError, printError, printReport, type Report } from "./report.ts";
 
 const EXIT_CODES = `
 Exit codes:
   ${EXIT.ok}  all is well
   ${EXIT.finding}  the check found something wrong
-  ${EXIT.unable}  the check could not be made: a bad argument, or a file that can't be read`;
+  ${EXIT.unable}  the command could not do its job: a bad argument, a file that can't be read, or a step that failed`;
 
 function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
@@ -20,6 +21,7 @@ function commands(done: (report: Report) => void): Command {
     .configureOutput({ outputError: () => undefined })
     .addHelpText("afterAll", EXIT_CODES)
     .exitOverride();
+  registerProjectCommands(program, done);
   program
     .command("audit")
     .description("Work with an exported log.")

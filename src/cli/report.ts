@@ -1,5 +1,7 @@
 import { reveal } from "../tool/text.ts";
 
+export { InputError } from "../local/errors.ts";
+
 export const EXIT = { ok: 0, finding: 1, unable: 2 } as const;
 
 /** What a command found. */
@@ -10,9 +12,6 @@ export interface Report {
   /** For `--json`. */
   data: object;
 }
-
-/** The command could not do its job, for a reason that the user can put right. */
-export class InputError extends Error {}
 
 export function printReport({ ok, lines, data }: Report, json: boolean): number {
   console.log(json ? JSON.stringify({ ok, ...data }) : reveal(lines.join("\n")));

@@ -25,10 +25,13 @@ function localKey(request: Request, env: Env): string | undefined {
   return local ? `local sign-in\n${requireSecret(settings)}` : undefined;
 }
 
+function offered(accounts: readonly Account[]): string[] {
+  return [...new Set(accounts.map(({ name }) => name))].slice(0, MAX_BUTTONS);
+}
+
 function form(request: Request, site: string, accounts: readonly Account[], returnTo: string): Promise<Response> {
   const t = signInWords[languageOf(request)];
   const failed = request.method === "POST";
-  const names = [...new Set(accounts.map(({ name }) => name))].slice(0, MAX_BUTTONS);
   return page(
     { site, request, title: t.signIn, status: failed ? 400 : 200 },
     <section>
@@ -51,7 +54,7 @@ function form(request: Request, site: string, accounts: readonly Account[], retu
       <p class="soft">{t.orPick}</p>
       <form method="post" action={LOCAL_SIGN_IN_PATH} class="actions">
         <input type="hidden" name="returnTo" value={returnTo} />
-        {names.map((name) => (
+        {offered(accounts).map((name) => (
           <button type="submit" name="email" value={name} class="account">
             {name}
           </button>
@@ -81,6 +84,9 @@ export function localSignIn({ accounts }: LocalSignInOptions): SignIn {
       if (!key) return undefined;
       if (pathname === SIGN_OUT_PATH) return endSession(request, key, site, LOCAL_SIGN_IN_PATH);
       const known = await accounts(env);
+      // `goppi dev` names them in its welcome.
+      if (request.method === "GET" && request.headers.get("accept") === "application/json")
+        return Response.json({ accounts: offered(known) });
       if (request.method !== "POST")
         return form(request, site, known, ownPath(origin, searchParams.get("returnTo") ?? "/"));
 

@@ -10,20 +10,20 @@ const expectStopped = (origin) => eventually(() => expect(fetch(origin)).rejects
 test("--help lists the flags", async () => {
   const start = runScript("start.ts", ["--help"]);
   expect(await start.exited).toBe(0);
-  expect(start.stdout).toMatch(/--port.*--persist-to.*--var/);
+  expect(start.stdout).toMatch(/--port.*--persist-to.*--var/s);
 });
 
 test.each([
   ["--port http", "--port must be a whole number"],
   ["--port 65536", "--port must be a whole number"],
   ["--port=", "--port must be a whole number"],
-  ["--prot 1", "Unknown option '--prot'"],
+  ["--prot 1", "unknown option '--prot'"],
   ["--port 0 --var GOPPI_READ_ONLY=1", "--var must be NAME:VALUE"],
   ["--port 0 --var :1", "--var must be NAME:VALUE"],
   ["--port 0 --persist-to=", "--persist-to needs a directory"],
 ])("%s is refused", async (args, message) => {
   const start = runScript("start.ts", args.split(" "));
-  expect(await start.exited).toBe(1);
+  expect(await start.exited).toBe(2);
   expect(start.output).toContain(message);
 });
 
@@ -37,7 +37,7 @@ test.each([
   ["GOPPI_READONLY:1", "GOPPI_READONLY is not a goppi setting"],
 ])("the misspelt setting %s stops the start", async (setting, message) => {
   const start = runScript("start.ts", ["--port", "0", "--persist-to", temporaryDirectory(), "--var", setting]);
-  expect(await start.exited).toBe(1);
+  expect(await start.exited).toBe(2);
   expect(start.output).toContain(`did not start: ${message}`);
 });
 

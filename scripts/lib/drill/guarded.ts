@@ -2,11 +2,12 @@ import { join } from "node:path";
 import type { SQLInputValue } from "node:sqlite";
 import { setTimeout as pause } from "node:timers/promises";
 import type { AuditEvent } from "../../../src/index.ts";
+import type { Server } from "../../../src/local/serve.ts";
 import { Browser } from "../browser.ts";
 import { UserError } from "../command.ts";
 import { type Agent, connectAgent } from "../demo/agent.ts";
 import { ROOT } from "../project.ts";
-import { type Server, serve } from "../server/serve.ts";
+import { serve } from "../serve.ts";
 import type { Shop } from "./shop.ts";
 
 export const NARROW_TOOLS = "list_test_orders, cancel_test_order";

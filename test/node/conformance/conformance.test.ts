@@ -7,7 +7,7 @@ import { json } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
 import { Browser } from "../../../scripts/lib/browser.ts";
 import { ROOT } from "../../../scripts/lib/project.ts";
-import { serve } from "../../../scripts/lib/server/serve.ts";
+import { serve } from "../../../scripts/lib/serve.ts";
 import { connectAgent } from "../../support/agent.ts";
 import { listen, run, sharedServer, temporaryDirectory } from "../support/script.ts";
 

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
-import { UserError } from "../command.ts";
+import { InputError } from "./errors.ts";
 
 export const LOOPBACK = "127.0.0.1";
 
@@ -15,6 +15,6 @@ export async function requireFreePort(port: number): Promise<void> {
       (error) => PROBLEMS[error.code],
     );
     await once(probe.close(), "close");
-    if (problem) throw new UserError(`Port ${port} ${problem}. Choose another: npm start -- --port N`);
+    if (problem) throw new InputError(`Port ${port} ${problem}. Choose another: npm start -- --port N`);
   }
 }

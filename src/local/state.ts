@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { messageOf, UserError } from "../command.ts";
+import { InputError, messageOf } from "./errors.ts";
 
 export interface State {
   /** Where Miniflare keeps its storage. */
@@ -19,7 +19,7 @@ export function openState(directory: string): State {
     if (!existsSync(secretFile)) writeFileSync(secretFile, randomBytes(32).toString("hex"), { mode: 0o600 });
     return { storage: join(directory, "v3"), secret: readFileSync(secretFile, "utf8").trim() };
   } catch (error) {
-    throw new UserError(`Can't keep data in ${directory}: ${messageOf(error)}`);
+    throw new InputError(`Can't keep data in ${directory}: ${messageOf(error)}`);
   }
 }
 

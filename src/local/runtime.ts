@@ -1,6 +1,6 @@
-import "../offline.ts";
+import "./offline.ts";
 import { convertV4MiniflareOptions, Miniflare, type V4WorkerdStructuredLog, type V4WorkerOptions } from "miniflare";
-import { messageOf, UserError } from "../command.ts";
+import { InputError, messageOf } from "./errors.ts";
 import { LOOPBACK } from "./port.ts";
 
 export type Log = (line: V4WorkerdStructuredLog) => void;
@@ -46,6 +46,6 @@ export async function startRuntime(
   } catch (error) {
     // Disposing rejects with the same error.
     await runtime.dispose().catch(() => undefined);
-    throw new UserError(`The Worker did not start: ${thrownIn(held) ?? messageOf(error)}`);
+    throw new InputError(`The Worker did not start: ${thrownIn(held) ?? messageOf(error)}`);
   }
 }

@@ -1,15 +1,10 @@
-import { sql } from "drizzle-orm";
-import { drizzle } from "drizzle-orm/d1";
-import { members } from "../../../src/app/schema.ts";
-import { seed } from "../../../src/app/seed.ts";
-
 export interface MigrationSet {
   binding: string;
   table: string;
   migrations: { name: string; statements: string[] }[];
 }
 
-const ACCOUNTS_SHOWN = 8;
+type Databases = Record<string, D1Database>;
 
 /** Keeps the same table as `wrangler d1 migrations apply`, so that either can go on from the other. */
 async function migrate(db: D1Database, { table, migrations }: MigrationSet): Promise<void> {
@@ -25,20 +20,17 @@ async function migrate(db: D1Database, { table, migrations }: MigrationSet): Pro
   }
 }
 
-/** Migrates and seeds, and answers with the accounts. It runs in workerd, as the app's code is written to. */
-export default {
-  async fetch(request: Request, env: Record<string, D1Database> & { DB: D1Database }): Promise<Response> {
-    try {
-      for (const set of await request.json<MigrationSet[]>()) await migrate(Reflect.get(env, set.binding), set);
-      await seed(env.DB);
-      const accounts = await drizzle(env.DB)
-        .select({ email: members.email })
-        .from(members)
-        .orderBy(sql`rowid`)
-        .limit(ACCOUNTS_SHOWN);
-      return Response.json(accounts.map(({ email }) => email));
-    } catch (error) {
-      return new Response(String(error), { status: 500 });
-    }
-  },
-};
+/** Migrates and seeds. It runs in workerd, as a project's seed is written to. */
+export function setupWorker(seed?: (env: Databases) => Promise<void>): ExportedHandler<Databases> {
+  return {
+    async fetch(request, env) {
+      try {
+        for (const set of await request.json<MigrationSet[]>()) await migrate(Reflect.get(env, set.binding), set);
+        await seed?.(env);
+        return new Response();
+      } catch (error) {
+        return new Response(String(error), { status: 500 });
+      }
+    },
+  };
+}
