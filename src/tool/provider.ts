@@ -1,0 +1,57 @@
+import type { User } from "./backend.ts";
+import type { Env } from "./env.ts";
+import type { ObjectSchema } from "./json-schema.ts";
+
+/** The provider of a tool that names none. */
+export const APP = "app";
+
+/** How far a tool's provider is trusted, from the least to the most. */
+export const TRUSTS = ["UNTRUSTED", "VETTED", "OWN"] as const;
+export type Trust = (typeof TRUSTS)[number];
+
+/** In an audience: any tenant, or any role. */
+export const ANY = "*";
+
+/** Those who are in one of the tenants and hold one of the roles. */
+export interface Audience {
+  tenants: readonly string[];
+  roles: readonly string[];
+}
+
+export function admitsTenant(audience: Audience | undefined, tenantId: string): boolean {
+  return !audience || audience.tenants.some((tenant) => tenant === ANY || tenant === tenantId);
+}
+
+export function admitsUser(audience: Audience | undefined, { tenantId, roles }: User): boolean {
+  return (
+    !audience ||
+    (admitsTenant(audience, tenantId) && audience.roles.some((role) => role === ANY || roles.includes(role)))
+  );
+}
+
+/** A tool that its provider no longer defines as it was reviewed. */
+export interface Drift {
+  tool: string;
+  /** What differs, in goppi's words and never the provider's: it goes into the log. */
+  change: string;
+  /** Set if it was seen with a credential that is this tenant's alone. */
+  tenantId?: string;
+}
+
+/** Compares some tools with what their provider says of them now. */
+export interface Watch {
+  /** As this user would find them. Unless it is to be `fresh`, a recent look will do. */
+  drift(env: Env, user: User, fresh: boolean): Promise<readonly Drift[]>;
+  /** A fresh look with each credential. */
+  sweep(env: Env): Promise<readonly Drift[]>[];
+}
+
+/** A definition that another server holds, as it was when it was reviewed. */
+export interface Pinned {
+  /** Names that review. A quarantine holds for as long as this stays the same. */
+  pin: string;
+  /** What agents are shown. The tool's `input` checks the arguments. */
+  inputSchema: ObjectSchema;
+  outputSchema?: ObjectSchema;
+  watch: Watch;
+}
