@@ -1,18 +1,31 @@
 import "../src/local/offline.ts";
 import { parseArgs } from "node:util";
 import { measureConsole } from "./console.ts";
-import { measureThroughput } from "./http/throughput.ts";
+import { measureReads, measureWrites } from "./http/throughput.ts";
 import { measurePolicy } from "./policy.ts";
 import { combine, type Measurement, printTables, type Report } from "./report.ts";
 
 /** They run one after another, so that none takes CPU from another. */
-const MEASUREMENTS: Measurement[] = [measurePolicy, measureConsole, measureThroughput];
+const MEASUREMENTS: Record<string, Measurement> = {
+  policy: measurePolicy,
+  console: measureConsole,
+  reads: measureReads,
+  writes: measureWrites,
+};
 
 const flag = { type: "boolean", default: false } as const;
-const { quick, json } = parseArgs({ options: { quick: flag, json: flag } }).values;
+const { values, positionals } = parseArgs({ options: { quick: flag, json: flag }, allowPositionals: true });
+const names = Object.keys(MEASUREMENTS);
+const unknown = positionals.find((name) => !names.includes(name));
+if (unknown !== undefined) {
+  console.error(`There is no measurement "${unknown}". Name any of ${names.join(", ")}, or none for all.`);
+  process.exit(2);
+}
 
 const reports: Report[] = [];
-for (const measure of MEASUREMENTS) reports.push(await measure({ quick }));
+for (const [name, measure] of Object.entries(MEASUREMENTS)) {
+  if (positionals.length === 0 || positionals.includes(name)) reports.push(await measure(values));
+}
 const report = combine(reports);
-if (json) console.log(JSON.stringify(report));
+if (values.json) console.log(JSON.stringify(report));
 else printTables(report);

@@ -1,5 +1,5 @@
 import { mapValues } from "../records.ts";
-import { type Figures, progress, type Report, rounded } from "../report.ts";
+import { combine, type Figures, progress, type Report, rounded } from "../report.ts";
 import { startGoppi } from "../servers/goppi.ts";
 import { startSkeleton, startStock } from "../servers/peers.ts";
 import { descriptorLimit } from "../servers/process.ts";
@@ -49,30 +49,33 @@ async function compare(workload: Workload, servers: Server[], plan: Plan): Promi
   return mapValues(rounds, medians);
 }
 
-/** goppi's guarded calls beside its peers' unguarded ones. */
-export async function measureThroughput({ quick }: { quick: boolean }): Promise<Report> {
+/** `peers` has each ratio's name, and the server that goppi is compared with for it. */
+async function reportOn(workload: Workload, goppi: Server, peers: Record<string, Server>, plan: Plan): Promise<Report> {
+  const table = await compare(workload, [goppi, ...Object.values(peers)], plan);
+  const rate = ({ name }: Server): number => Number(table[name]?.callsPerSecond);
+  return { ratios: mapValues(peers, (peer) => rate(goppi) / rate(peer)), tables: { [workload.title]: table } };
+}
+
+/** goppi's guarded reads and listings beside its peers' unguarded ones. */
+export async function measureReads({ quick }: { quick: boolean }): Promise<Report> {
   const plan = quick ? QUICK : FULL;
-  const writePlan = withinDescriptors(plan);
   await using stack = new AsyncDisposableStack();
-  progress("Building, seeding and connecting to the servers");
+  progress("Building, seeding and connecting to the servers for reads");
   const goppi = await startGoppi(stack);
   const stock = await startStock(stack, "stock");
   const tuned = await startStock(stack, "tuned");
-  const skeleton = await startSkeleton(stack);
+  return combine([
+    await reportOn(read, goppi, { readVsStock: stock, readVsTuned: tuned }, plan),
+    await reportOn(read2025, goppi, { read2025VsStock: stock }, plan),
+    await reportOn(list, goppi, { listVsStock: stock }, plan),
+  ]);
+}
 
-  const comparisons: { workload: Workload; peers: Record<string, Server>; plan: Plan }[] = [
-    { workload: read, peers: { readVsStock: stock, readVsTuned: tuned }, plan },
-    { workload: read2025, peers: { read2025VsStock: stock }, plan },
-    { workload: list, peers: { listVsStock: stock }, plan },
-    // Last, because the alarms that writes leave behind would fire during other workloads.
-    { workload: write, peers: { writeVsSkeleton: skeleton }, plan: writePlan },
-  ];
-  const report: Report = { ratios: {}, tables: {} };
-  for (const { workload, peers, plan } of comparisons) {
-    const table = await compare(workload, [goppi, ...Object.values(peers)], plan);
-    const rate = ({ name }: Server): number => Number(table[name]?.callsPerSecond);
-    report.tables[workload.title] = table;
-    for (const [ratio, peer] of Object.entries(peers)) report.ratios[ratio] = rate(goppi) / rate(peer);
-  }
-  return report;
+/** goppi's guarded writes beside the bare storage work. */
+export async function measureWrites({ quick }: { quick: boolean }): Promise<Report> {
+  const plan = withinDescriptors(quick ? QUICK : FULL);
+  await using stack = new AsyncDisposableStack();
+  progress("Building, seeding and connecting to the servers for writes");
+  const goppi = await startGoppi(stack);
+  return await reportOn(write, goppi, { writeVsSkeleton: await startSkeleton(stack) }, plan);
 }

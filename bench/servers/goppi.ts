@@ -32,7 +32,7 @@ export function optionsWith(fillers: number): WorkerOptions {
   };
 }
 
-async function consent(url: URL, { email }: Person): Promise<URL | undefined> {
+export async function consent(url: URL, { email }: Person): Promise<URL | undefined> {
   const browser = await new Browser(url.origin).signIn(email);
   return (await browser.press(await browser.open(url), "Allow")).location;
 }
