@@ -5,6 +5,7 @@ import { type GrantCommand, grantMachine } from "./machine.ts";
 /** One Durable Object per grant. Export it from the Worker and bind it as `GOPPI_GRANTS`. */
 export class GrantObject extends MachineObject<Grant, GrantCommand, Grant | undefined> {
   protected readonly machine = grantMachine;
+  protected readonly binding = "GOPPI_GRANTS";
 }
 
 /** Unguessable. */

@@ -107,14 +107,26 @@ export type AuditEvent = z.infer<typeof auditEvent>;
 /** Who did what: the part that the events of one call have in common. */
 export type EventFacts = Omit<AuditEvent, "id" | "at" | "type" | "outcome">;
 
-export const auditMessage = z.object({ kind: z.literal("events"), events: z.array(auditEvent) });
+/** A Durable Object that keeps events in its outbox until it hears that they are in the log. */
+const keeper = z.object({ binding: z.enum(["GOPPI_GRANTS", "GOPPI_OPERATIONS", "GOPPI_USAGE"]), id: z.string() });
+export type Keeper = z.infer<typeof keeper>;
+
+export const auditMessage = z.object({
+  kind: z.literal("events"),
+  events: z.array(auditEvent),
+  keeper: keeper.optional(),
+});
 export type AuditMessage = z.infer<typeof auditMessage>;
 
 /** An event is about 1 KB, and a Queue message holds 128 KB. */
 const EVENTS_PER_MESSAGE = 25;
 
-export async function sendEvents(queue: Queue<AuditMessage>, events: readonly AuditEvent[]): Promise<void> {
+export async function sendEvents(
+  queue: Queue<AuditMessage>,
+  events: readonly AuditEvent[],
+  keeper?: Keeper,
+): Promise<void> {
   for (let from = 0; from < events.length; from += EVENTS_PER_MESSAGE) {
-    await queue.send({ kind: "events", events: events.slice(from, from + EVENTS_PER_MESSAGE) });
+    await queue.send({ kind: "events", events: events.slice(from, from + EVENTS_PER_MESSAGE), keeper });
   }
 }

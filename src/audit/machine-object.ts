@@ -2,7 +2,7 @@ import { DurableObject } from "cloudflare:workers";
 import type { Bindings } from "../tool/env.ts";
 import { logFault } from "../tool/fault.ts";
 import { MINUTE } from "../tool/limits.ts";
-import { type AuditEvent, sendEvents } from "./event.ts";
+import { type AuditEvent, type AuditMessage, type Keeper, sendEvents } from "./event.ts";
 import { unlogged } from "./log.ts";
 import type { Machine, Step } from "./machine.ts";
 
@@ -11,7 +11,7 @@ interface Stored<State> {
   state?: State;
   /** Events that have not yet been seen in the log. */
   outbox: AuditEvent[];
-  /** When to look for them there. */
+  /** When to look for them there, if the log's consumer has not reported them by then. */
   outboxDueAt?: number;
   alarmAt?: number;
 }
@@ -22,8 +22,17 @@ const KEY = "machine";
 /** Stores one state machine with its alarm and outbox. It never runs a tool: an alarm that finds work enqueues it. */
 export abstract class MachineObject<State, Command, Reply> extends DurableObject<Bindings> {
   protected abstract readonly machine: Machine<State, Command, Reply>;
-  #stored: Stored<State> = this.load(KEY) ?? { format: 1, outbox: [] };
+  protected abstract readonly binding: Keeper["binding"];
+  #loaded?: Stored<State>;
   readonly #sent = new Set<string>();
+
+  get #stored(): Stored<State> {
+    if (!this.#loaded) {
+      const stored = this.load<Stored<State>>(KEY) ?? { format: 1, outbox: [] };
+      this.#loaded = { ...stored, state: stored.state && this.unpack(stored.state) };
+    }
+    return this.#loaded;
+  }
 
   protected get state(): State | undefined {
     return this.#stored.state;
@@ -38,24 +47,44 @@ export abstract class MachineObject<State, Command, Reply> extends DurableObject
     return step.reply;
   }
 
+  /** Forgets events that the log holds. With none left, the object need not wake to look for them. */
+  logged(ids: readonly string[]): void {
+    const { state, outbox } = this.#stored;
+    for (const id of ids) this.#sent.delete(id);
+    const rest = outbox.filter(({ id }) => !ids.includes(id));
+    if (rest.length < outbox.length) this.#store(state, rest, Date.now());
+  }
+
   override async alarm(): Promise<void> {
     const now = Date.now();
-    // The next alarm is set before anything that can fail: the runtime gives a throwing alarm only six retries.
     const check = (this.#stored.outboxDueAt ?? Number.POSITIVE_INFINITY) <= now;
-    this.#stored = { ...this.#stored, alarmAt: undefined, ...(check && { outboxDueAt: undefined }) };
-    const step = this.state === undefined ? { state: undefined } : this.machine.wake(this.state, now);
-    this.#take(step, now);
-    try {
-      if (step.job) await this.env.GOPPI_JOBS.send(step.job);
-      if (check) await this.#dropLogged();
-    } catch (error) {
-      logFault("an alarm", error);
+    this.#loaded = { ...this.#stored, alarmAt: undefined, ...(check && { outboxDueAt: undefined }) };
+    const step: Step<State> = this.state === undefined ? { state: undefined } : this.machine.wake(this.state, now);
+    if (step.state !== undefined || step.events || step.job || this.#stored.outbox.length > 0) {
+      // The next alarm is set before anything that can fail: the runtime gives a throwing alarm only six retries.
+      this.#take(step, now);
+      try {
+        if (step.job) await this.env.GOPPI_JOBS.send(step.job);
+        if (check) await this.#dropLogged();
+      } catch (error) {
+        logFault("an alarm", error);
+      }
+      await this.#flush();
+      if (this.state !== undefined || this.#stored.outbox.length > 0) return;
     }
-    await this.#flush();
-    if (this.state === undefined && this.#stored.outbox.length === 0) {
-      this.#stored = { format: 1, outbox: [] };
-      await this.ctx.storage.deleteAll();
-    }
+    const before = this.state;
+    this.#loaded = { format: 1, outbox: [] };
+    if (before !== undefined) this.changed(before, now);
+    await this.ctx.storage.deleteAll();
+  }
+
+  /** What of the state goes into the one value. A subclass that stores the rest elsewhere puts it back in `unpack`. */
+  protected pack(state: State, _now: number): State {
+    return state;
+  }
+
+  protected unpack(packed: State): State {
+    return packed;
   }
 
   /** Called with each change of state, in the transaction that stores it. */
@@ -83,27 +112,28 @@ export abstract class MachineObject<State, Command, Reply> extends DurableObject
     const armed = this.#stored.alarmAt;
     const wanted = Math.min(dueAt, outboxDueAt ?? dueAt);
     // Waking for nothing costs more than moving the alarm once, and less than moving a far one with every change.
-    const alarmAt = armed !== undefined && armed <= wanted && armed > now + OUTBOX_PATIENCE ? armed : wanted;
+    // A near one stays while there are events, since the report that they are logged will move it.
+    const stays = armed !== undefined && armed <= wanted && armed > now + (outbox.length > 0 ? 0 : OUTBOX_PATIENCE);
+    const alarmAt = stays ? armed : wanted;
     const stored: Stored<State> = { format: 1, state, outbox, outboxDueAt, alarmAt };
-    this.save(KEY, stored);
-    this.#stored = stored;
+    this.save(KEY, { ...stored, state: state && this.pack(state, now) });
+    this.#loaded = stored;
     if (alarmAt !== armed) void this.ctx.storage.setAlarm(alarmAt);
   }
 
   async #flush(): Promise<void> {
     const unsent = this.#stored.outbox.filter(({ id }) => !this.#sent.has(id));
     for (const { id } of unsent) this.#sent.add(id);
-    await sendEvents(this.env.GOPPI_AUDIT, unsent).catch((error) => logFault("sending an outbox", error));
+    const keeper = { binding: this.binding, id: this.ctx.id.toString() };
+    await sendEvents(this.env.GOPPI_AUDIT, unsent, keeper).catch((error) => logFault("sending an outbox", error));
   }
 
   /** Forgets the events that the log holds, and marks the rest to be sent again. */
   async #dropLogged(): Promise<void> {
     const asked = this.#stored.outbox;
     const missing = new Set(await unlogged(this.env.GOPPI_DB, asked));
-    const logged = new Set(asked.filter((event) => !missing.has(event)));
-    for (const { id } of asked) this.#sent.delete(id);
-    const rest = this.#stored.outbox.filter((event) => !logged.has(event));
-    this.#store(this.state, rest, Date.now());
+    for (const { id } of missing) this.#sent.delete(id);
+    this.logged(asked.filter((event) => !missing.has(event)).map(({ id }) => id));
   }
 }
 
@@ -125,4 +155,19 @@ export async function callObject<Remote, Result>(
       await scheduler.wait(Math.random() * 50 * 2 ** retries);
     }
   }
+}
+
+/** Tells each object which of its events the log now holds. One that is not told looks for itself. */
+export async function reportLogged(env: Bindings, messages: readonly AuditMessage[]): Promise<void> {
+  const reports = [...Map.groupBy(messages, ({ keeper }) => keeper?.id).values()].map((own) => {
+    const keeper = own[0]?.keeper;
+    if (!keeper) return undefined;
+    const namespace = env[keeper.binding];
+    const ids = own.flatMap(({ events }) => events.map(({ id }) => id));
+    const report = (object: MachineObject<unknown, never, unknown>): void => object.logged(ids);
+    return callObject(namespace, namespace.idFromString(keeper.id), report).catch((error) =>
+      logFault("reporting logged events", error),
+    );
+  });
+  await Promise.all(reports);
 }

@@ -4,6 +4,7 @@ import { type Intent, isLive } from "../operation/operation.ts";
 import { isBatch } from "../tool/define-tool.ts";
 import { Halt } from "../tool/outcome.ts";
 import { refusalToOpen } from "../usage/machine.ts";
+import type { UsageView } from "../usage/usage-object.ts";
 import { announce } from "./announce.ts";
 import { approversHold, type Matter, requireEnoughApprovers } from "./approvers.ts";
 import { AGAIN, type Again, type Request } from "./call.ts";
@@ -25,6 +26,8 @@ interface Asking extends Matter {
   home: Slot;
   /** The slot of the caller's own key, if that has yet to be tied to the operation. */
   own?: Slot;
+  /** Looked at beforehand, if the call was sure to need it. */
+  usage?: UsageView;
 }
 
 /** Ties the caller's own key to the operation, so that repeating the call with that key gets its result. */
@@ -69,7 +72,11 @@ async function ask(asking: Asking, earlier?: Grant, lapse?: Lapse): Promise<Agai
   const { guard, caller, stored } = request.call;
   if (stored && (!lapse || lapse === "EXPIRED")) throw new Halt(askAgain(intent.id, lapse));
   // `open` decides this exactly. Looking first keeps a refused call from leaving an operation behind.
-  const refusal = refusalToOpen(await guard.usage(caller.user).look(), connectionId, request.requestHash);
+  const refusal = refusalToOpen(
+    asking.usage ?? (await guard.usage(caller.user).look()),
+    connectionId,
+    request.requestHash,
+  );
   if (refusal) throw new Halt(refusedByUsage(refusal));
   await requireEnoughApprovers(asking);
 
@@ -139,7 +146,13 @@ export async function obtainGrant(
     return AGAIN;
   }
 
-  const proposal = await propose(request, subject, decision);
+  const grantId = grantIdIn(call, home);
+  const [proposal, usage, grant] = await Promise.all([
+    propose(request, subject, decision),
+    grantId ? undefined : call.guard.usage(call.caller.user).look(),
+    // A batch goes by the grant as it was when its targets were loaded: the person may have unticked some since.
+    grantId ? (selection ?? call.guard.grant(grantId)) : undefined,
+  ]);
   const asking: Asking = {
     request,
     subject,
@@ -149,12 +162,10 @@ export async function obtainGrant(
     intent: intentOf(request, home),
     home,
     own,
+    usage,
   };
-  const grantId = grantIdIn(call, home);
   if (!grantId) return ask(asking);
   joinTrace(call, asking.intent);
-  // A batch goes by the grant as it was when its targets were loaded: the person may have unticked some since.
-  const grant = selection ?? (await call.guard.grant(grantId));
   if (!grant) return open(asking, grantId);
   if (isBatch(request.tool) && !selection && isOpen(grant, Date.now())) return AGAIN;
   const approval = await useGrant(asking, grant);

@@ -44,12 +44,12 @@ function reload(request: Request, reader: unknown): Promise<Subject | undefined>
 async function stillHolds(
   { tool }: Request,
   reader: unknown,
-  subject: Subject | undefined,
+  reloading: Promise<Subject | undefined>,
   left: TargetState[],
 ): Promise<boolean> {
   const found =
     (await tool.backend.current?.(reader, left)) ??
-    subject?.targets ??
+    (await reloading)?.targets ??
     left.map((target) => ({ ...target, revision: null }));
   return sameRevisions(left, found, true);
 }
@@ -95,8 +95,11 @@ async function replayFinished(
   const pinned = slot.named || untold || call.joined === operation.id;
   const selectedNothing = isBatch(tool) && operation.receipt.left.length === 0;
   if (!pinned && (selectedNothing || Date.now() >= operation.changedAt + DERIVED_WINDOW)) return undefined;
-  const subject = await reload(request, reader);
-  const holds = await stillHolds(request, reader, subject, operation.receipt.left);
+  const reloading = reload(request, reader);
+  const [subject, holds] = await Promise.all([
+    reloading,
+    stillHolds(request, reader, reloading, operation.receipt.left),
+  ]);
   // A duplicate must never claim a state that no longer holds, unless running it again would send or cost twice.
   if (!pinned && !holds && !tool.external && !tool.cost) return undefined;
   joinTrace(call, operation);

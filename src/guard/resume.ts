@@ -41,7 +41,10 @@ async function voidGrant(guard: Guard, grant: Grant, failure: Failure): Promise<
 export async function start(guard: Guard, ctx: Scene["ctx"], grant: Grant, by: "person" | "recovery"): Promise<void> {
   if (!("approval" in grant.state) || !isOpen(grant, Date.now())) return;
   const { id, userId, tenantId, connection, operationId, origin, delegation } = grant.request;
-  const operation = await operationOf(guard, grant);
+  const [operation, caller] = await Promise.all([
+    operationOf(guard, grant),
+    guard.authenticate({ userId, tenantId, connection }),
+  ]);
   if (operation?.status === "running") return;
   if (operation?.status !== "awaiting" || operation.grants[askerId(connection)] !== id) {
     await guard.grant(id, { do: "close" });
@@ -49,7 +52,6 @@ export async function start(guard: Guard, ctx: Scene["ctx"], grant: Grant, by: "
   }
   if (by === "recovery" && awaitsRetry(grant, operation)) return;
 
-  const caller = await guard.authenticate({ userId, tenantId, connection });
   if (!caller) return voidGrant(guard, grant, UNAUTHENTICATED);
   const { tool: toolName, args } = operation;
   const outcome = await runCall(

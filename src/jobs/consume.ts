@@ -2,6 +2,7 @@ import * as z from "zod";
 import type { ResumeJob } from "../approval/machine.ts";
 import { auditMessage } from "../audit/event.ts";
 import { appendEvents } from "../audit/log.ts";
+import { reportLogged } from "../audit/machine-object.ts";
 import { drainLetter } from "../evidence/dead-letters.ts";
 import { forwardEvents } from "../evidence/forward.ts";
 import { type NotifyJob, notifyJob } from "../guard/announce.ts";
@@ -61,23 +62,22 @@ async function drain(guard: Guard, messages: readonly Message[]): Promise<void> 
 /** Consumes all of goppi's queues. A message that can't be read is retried into the dead-letter queue. */
 export async function consume(guard: Guard, ctx: ExecutionContext, batch: MessageBatch): Promise<void> {
   if (batch.queue.includes("dead-letters")) return drain(guard, batch.messages);
-  const read = batch.messages.map((message) => ({
-    message,
-    events: auditMessage.safeParse(message.body).data?.events,
-  }));
-  const audited = read.filter(({ events }) => events).map(({ message }) => message);
-  const events = read.flatMap((entry) => entry.events ?? []);
+  const read = batch.messages.map((message) => ({ message, audit: auditMessage.safeParse(message.body).data }));
+  const audited = read.filter(({ audit }) => audit).map(({ message }) => message);
+  const audits = read.flatMap(({ audit }) => audit ?? []);
+  const events = audits.flatMap((audit) => audit.events);
   try {
     for (let from = 0; from < events.length; from += EVENTS_PER_APPEND) {
       await appendEvents(guard.env.GOPPI_DB, events.slice(from, from + EVENTS_PER_APPEND));
     }
+    ctx.waitUntil(reportLogged(guard.env, audits));
   } catch (error) {
     retry(audited, "appending to the log", error);
   }
   const receiver = events.length > 0 && receiverOf(guard);
   if (receiver)
     ctx.waitUntil(forwardEvents(guard.env.GOPPI_DB, receiver).catch((error) => logFault("forwarding events", error)));
-  const jobs = read.filter((entry) => !entry.events);
+  const jobs = read.filter((entry) => !entry.audit);
   await Promise.all(
     jobs.map(async ({ message }) => {
       try {

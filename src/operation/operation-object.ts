@@ -20,6 +20,7 @@ function pastKey(id: string): string {
 /** One Durable Object per idempotency key. Export it from the Worker and bind it as `GOPPI_OPERATIONS`. */
 export class OperationObject extends MachineObject<KeyState, KeyCommand, KeyReply> {
   protected readonly machine = keyMachine;
+  protected readonly binding = "GOPPI_OPERATIONS";
   #nonce?: string;
   readonly #waiting = new Set<() => void>();
 

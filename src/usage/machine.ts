@@ -56,10 +56,10 @@ function change(usage: Usage, command: UsageCommand, now: number): Partial<Step<
       return reserve(usage, command, now);
     case "try":
       return { reply: reserve(usage, command, now).reply };
-    case "release":
-      return {
-        state: { ...usage, spent: usage.spent.filter(({ operationId }) => operationId !== command.operationId) },
-      };
+    case "release": {
+      const spent = usage.spent.filter(({ operationId }) => operationId !== command.operationId);
+      return spent.length < usage.spent.length ? { state: { ...usage, spent } } : {};
+    }
     case "open": {
       const { connectionId, requestHash } = command.request;
       const refusal = refusalToOpen(usage, connectionId, requestHash);
@@ -69,10 +69,10 @@ function change(usage: Usage, command: UsageCommand, now: number): Partial<Step<
       );
       return { state: { ...usage, requests: [...others, command.request] } };
     }
-    case "close":
-      return {
-        state: { ...usage, requests: usage.requests.filter(({ grantId }) => !command.grantIds.includes(grantId)) },
-      };
+    case "close": {
+      const requests = usage.requests.filter(({ grantId }) => !command.grantIds.includes(grantId));
+      return requests.length < usage.requests.length ? { state: { ...usage, requests } } : {};
+    }
     case "reject": {
       const { grantId, requestHash, comment } = command;
       if (usage.rejections.some((held) => held.grantId === grantId)) return {};
