@@ -52,12 +52,6 @@ const TOO_MANY_REQUESTS: Failure = {
   message: `This connection already has ${LIMITS.openRequests} open approval requests, which is the limit. Nothing ran. Wait until the person has decided on some, or they have expired.`,
 };
 
-export const TOO_MANY_TARGETS: Failure = {
-  code: "LIMIT_EXCEEDED",
-  reason: "BATCH_TARGETS",
-  message: `The call covers more than ${LIMITS.batchTargets} targets, which is the limit. Nothing ran. Narrow the selection.`,
-};
-
 export const TOO_BIG_TO_APPROVE: Failure = {
   code: "LIMIT_EXCEEDED",
   reason: "APPROVAL_REQUEST_BYTES",

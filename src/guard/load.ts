@@ -1,12 +1,13 @@
 import { snapshotOf } from "../approval/grant.ts";
 import { shortName } from "../audit/names.ts";
 import { type Target, targetKey } from "../tool/backend.ts";
+import { tooManyTargets } from "../tool/define-batch-tool.ts";
 import type { Context } from "../tool/define-tool.ts";
 import { LIMITS } from "../tool/limits.ts";
 import { Halt, type JsonObject, NOT_FOUND } from "../tool/outcome.ts";
 import { higher, SENSITIVITIES, type Sensitivity } from "../tool/risk.ts";
 import type { Request } from "./call.ts";
-import { FORBIDDEN, requirementsUnmet, TOO_MANY_TARGETS } from "./failures.ts";
+import { FORBIDDEN, requirementsUnmet } from "./failures.ts";
 
 /** What a call is about, as loaded just now. */
 export interface Subject {
@@ -66,7 +67,7 @@ export async function loadPermitted(request: Request, reader: unknown): Promise<
   const { tool } = request;
   const subject = await loadVisible(request, reader);
   if (tool.load && tool.visible && !(await tool.authorize?.(subject.context))) throw new Halt(FORBIDDEN);
-  if (subject.records.length > LIMITS.batchTargets) throw new Halt(TOO_MANY_TARGETS);
+  if (subject.records.length > LIMITS.batchTargets) throw new Halt(tooManyTargets(LIMITS.batchTargets));
   return subject;
 }
 

@@ -10,7 +10,7 @@ import {
   type ToolTraits,
 } from "./define-tool.ts";
 import { LIMITS } from "./limits.ts";
-import { Refusal } from "./outcome.ts";
+import { type Failure, Halt, Refusal, SetupError } from "./outcome.ts";
 
 const counts = z.object({
   done: z.int().describe("Targets that it was done to."),
@@ -29,6 +29,8 @@ interface BatchDefinition<In extends z.ZodObject, Reader, Item, Writer>
   backend: Backend<Reader, Writer>;
   risk: "WRITE" | "IMPORTANT";
   input: In;
+  /** The most targets of one call. A larger selection is refused, never cut. 1,000 by default, and at most. */
+  maxTargets?: number;
   /**
    * Resolves the selection among what the user can see. Fetch at most `limit` items: getting that many means that the
    * selection is too large. `missing` counts ids that the caller named and that were not found.
@@ -47,6 +49,11 @@ interface BatchDefinition<In extends z.ZodObject, Reader, Item, Writer>
   undo?: BatchWrite<z.output<In>, Reader, NoInfer<Item>, Writer>;
 }
 
+export function tooManyTargets(limit: number): Failure {
+  const message = `The call covers more than ${limit} targets, which is the limit. Nothing ran. Narrow the selection.`;
+  return { code: "LIMIT_EXCEEDED", reason: "BATCH_TARGETS", message };
+}
+
 interface Selection<Item> {
   items: readonly Item[];
   refused: number;
@@ -60,13 +67,26 @@ interface Selection<Item> {
 export function defineBatchTool<In extends z.ZodObject, Reader, Item, Writer>(
   definition: BatchDefinition<In, Reader, Item, Writer>,
 ): Tool<z.input<In>, z.output<typeof counts>> {
-  const { select, fetch, target, authorize, preview, execute, undo, ...traits } = definition;
+  const {
+    select,
+    fetch,
+    target,
+    authorize,
+    preview,
+    execute,
+    undo,
+    maxTargets = LIMITS.batchTargets,
+    ...traits
+  } = definition;
+  if (!z.int().min(1).max(LIMITS.batchTargets).safeParse(maxTargets).success) {
+    throw new SetupError(`Tool "${traits.name}": maxTargets is a whole number from 1 to ${LIMITS.batchTargets}.`);
+  }
   type Loading = LoadContext<z.output<In>, Reader>;
 
   async function resolve(context: Loading): Promise<Selection<Item>> {
-    const { items: seen, missing = 0 } = await select({ ...context, limit: LIMITS.batchTargets + 1 });
-    // The guard refuses a selection that is too large. Filtering it first could cut it silently.
-    if (seen.length > LIMITS.batchTargets) return { items: seen, refused: 0, changed: 0 };
+    const { items: seen, missing = 0 } = await select({ ...context, limit: maxTargets + 1 });
+    // Filtering it first could cut it silently.
+    if (seen.length > maxTargets) throw new Halt(tooManyTargets(maxTargets));
     const items = seen.filter((item) => authorize({ user: context.user, item }));
     if (items.length === 0 && seen.length > 0) {
       throw new Refusal(
@@ -79,6 +99,7 @@ export function defineBatchTool<In extends z.ZodObject, Reader, Item, Writer>(
   }
 
   async function revisit(context: Loading, snapshot: Snapshot): Promise<Selection<Item>> {
+    if (snapshot.targets.length > maxTargets) throw new Halt(tooManyTargets(maxTargets));
     const revisions = new Map(snapshot.targets.map((state) => [targetKey(state), state.revision]));
     const found = await fetch({ ...context, ids: snapshot.targets.map(({ id }) => id) });
     const same = found.filter((item) => {
