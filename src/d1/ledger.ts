@@ -27,6 +27,8 @@ async function find({ operationId, attempt }: Attempt, db: D1Database): Promise<
 
 export function d1Ledger(byTable: ByTable): Ledger<D1Writer> {
   return {
+    checksRights: true,
+
     async commit(writer, { operationId, attempt, provided, receipt }, { GOPPI_DB: db }) {
       const { tenantId, changes } = takeStaged(writer);
       const conditions = provided

@@ -22,6 +22,8 @@ const LEASE = MINUTE;
 /** An ending, with the result in full even if it is too big to store. */
 type Attempted = Ending & { result?: JsonObject };
 
+const STALE: Attempted = { as: "released", failure: CHANGED_MEANWHILE };
+
 interface Work {
   request: Request;
   tool: WriteTool;
@@ -39,7 +41,13 @@ async function act({ tool, subject, operation }: Work, writer: unknown): Promise
   }
 }
 
-async function commit({ request, tool, operation }: Work, writer: unknown, effect: Done<unknown>): Promise<Attempted> {
+async function stillEntitled({ request }: Work): Promise<boolean> {
+  const { guard, caller } = request.call;
+  return canonical(await guard.authenticate(principalOf(caller))) === canonical(caller);
+}
+
+async function commit(work: Work, writer: unknown, effect: Done<unknown>): Promise<Attempted> {
+  const { request, tool, operation } = work;
   const { guard, caller } = request.call;
   const { id: operationId, attempt, run } = operation;
   const parsed = tool.output.safeParse(effect.result);
@@ -49,22 +57,24 @@ async function commit({ request, tool, operation }: Work, writer: unknown, effec
   }
   const receipt = receiptOf(effect, parsed.data);
   const provided = run.ledgered ? { targets: run.targets, stillEntitled: caller.stillEntitled } : undefined;
-  const committed = await tool.backend.ledger?.commit(writer, { operationId, attempt, provided, receipt }, guard.env);
-  if (committed === "stale") return { as: "released", failure: CHANGED_MEANWHILE };
+  const { ledger } = tool.backend;
+  const unchecked = run.ledgered && !ledger?.checksRights && run.approvedAt !== undefined;
+  if (unchecked && !(await stillEntitled(work))) return STALE;
+  const committed = await ledger?.commit(writer, { operationId, attempt, provided, receipt }, guard.env);
+  if (committed === "stale") return STALE;
   const [first] = effect.left;
   const targetName = first && "name" in first ? shortName(String(first.name)) : undefined;
   return { as: "succeeded", receipt, result: parsed.data, targetName };
 }
 
 /** A ledger checks in the change's own transaction. Without one, the best that can be done is to look again, last thing. */
-async function stillAsChecked({ request, tool, subject, operation }: Work): Promise<boolean> {
-  const { guard, caller } = request.call;
-  const { targets } = operation.run;
-  const [now, current = targets] = await Promise.all([
-    guard.authenticate(principalOf(caller)),
-    tool.backend.current?.(subject.context.reader, targets),
+async function stillAsChecked(work: Work): Promise<boolean> {
+  const { targets } = work.operation.run;
+  const [entitled, current = targets] = await Promise.all([
+    stillEntitled(work),
+    work.tool.backend.current?.(work.subject.context.reader, targets),
   ]);
-  return canonical(now) === canonical(caller) && sameRevisions(targets, current);
+  return entitled && sameRevisions(targets, current);
 }
 
 /** `undefined` if it began and then failed in a way that says nothing about its effect. */
@@ -73,9 +83,10 @@ async function tryOnce(work: Work, lookAgain: boolean): Promise<Attempted | unde
   const { guard, caller } = request.call;
   let began = false;
   try {
-    if (lookAgain && !(await stillAsChecked(work))) return { as: "released", failure: CHANGED_MEANWHILE };
+    if (lookAgain && !(await stillAsChecked(work))) return STALE;
     const made = tool.backend.writer(caller.user, guard.env, { operationId: operation.id, attempt: operation.attempt });
     return await withCapability(made, async (writer) => {
+      if ((await tool.backend.ledger?.begin?.(writer, operation.run)) === "stale") return STALE;
       began = true;
       return commit(work, writer, await act(work, writer));
     });

@@ -56,3 +56,10 @@ export async function recover(guard: Guard, key: KeyClient, operation: Running |
   await settle(guard, key, operation, ending);
   return true;
 }
+
+/** Receipts hold results, so those in the apps' own databases are kept no longer than recovery can need them. */
+export async function pruneLedgers(guard: Guard, now: number): Promise<void> {
+  const writing = [...guard.config.registry.values()].filter(({ tool }) => tool.risk !== "READ" && guard.inMode(tool));
+  const ledgers = new Set(writing.map(({ tool }) => tool.backend.ledger));
+  await Promise.all([...ledgers].map((ledger) => ledger?.prune?.(now - LEDGER_RETENTION, guard.env)));
+}

@@ -26,14 +26,15 @@ export class RestReader {
     return found;
   }
 
-  /** Like `get`, but gives `undefined` for what is missing. */
+  /** Like `get`, but gives `undefined` for 404 and 410. A 403 does not say that it is gone. */
   async find<Data>(path: Path, schema: z.ZodType<Data>, query?: Query): Promise<RestResource<Data> | undefined> {
     const client = this.#client;
     const answer = await client.send(await client.prepare({ method: "GET", path, query }));
     if (answer.ok) return new RestResource({ path, query, schema }, answer);
+    if (answer.status === 404 || answer.status === 410) return undefined;
+    if (answer.status !== 403) throw refusalOf(answer, client) ?? faultOf(answer, client);
     // What the user may not see must look like what does not exist. Some APIs answer a wrong key this way, though.
-    if (answer.status === 403) logFault("a request to the API", faultOf(answer, client));
-    if ([403, 404, 410].includes(answer.status)) return undefined;
-    throw refusalOf(answer, client) ?? faultOf(answer, client);
+    logFault("a request to the API", faultOf(answer, client));
+    throw new Refusal("NOT_FOUND");
   }
 }

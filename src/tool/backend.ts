@@ -66,11 +66,20 @@ export interface Commit extends Attempt {
 
 /** Makes a backend's effects exactly-once, by storing each receipt in the change's own transaction. */
 export interface Ledger<Writer> {
+  /** Its commit checks `stillEntitled`, as only one in goppi's own database can. For any other, the guard looks again. */
+  checksRights?: boolean;
+  /**
+   * For a writer that holds a live transaction: opens it before the tool runs, and locks the targets. `stale` means that
+   * one is no longer at its revision. `ledgered` is false if the tool also acts outside the transaction.
+   */
+  begin?(writer: Writer, run: { targets: readonly TargetState[]; ledgered: boolean }): Promise<"held" | "stale">;
   /** Applies what the writer has staged. `stale` means that nothing was applied, because a check no longer holds. */
   commit(writer: Writer, commit: Commit, env: Env): Promise<"committed" | "stale">;
   find(attempt: Attempt, env: Env): Promise<Receipt | undefined>;
   /** Returns the attempt's receipt, or else makes sure that the attempt can never commit. */
   fence(attempt: Attempt, now: number, env: Env): Promise<Receipt | undefined>;
+  /** Deletes the rows from before that time. The scheduled work calls it. */
+  prune?(before: number, env: Env): Promise<void>;
 }
 
 /**
@@ -86,6 +95,16 @@ export interface Backend<Reader = unknown, Writer = unknown> {
   /** The given targets as they are now. It lets goppi tell whether something that a tool created has changed since. */
   current?(reader: Reader, targets: readonly TargetState[]): Promise<TargetState[]>;
   ledger?: Ledger<Writer>;
+}
+
+/** A person before their rights are known, and for `identity.tenants` before they have picked a tenant. */
+export interface Asker {
+  userId: string;
+  tenantId?: string;
+}
+
+export function userOf({ userId, tenantId = "" }: Asker): User {
+  return { id: userId, tenantId, roles: [], groups: [] };
 }
 
 export function targetKey({ type, id }: Pick<TargetState, "type" | "id">): string {

@@ -1,0 +1,49 @@
+import { type Asker, type Backend, type User, userOf } from "../tool/backend.ts";
+import type { Env } from "../tool/env.ts";
+import { Connection } from "./connection.ts";
+import { postgresLedger } from "./ledger.ts";
+import { checkOptions, type PostgresBackendOptions } from "./options.ts";
+import { PostgresReader } from "./reader.ts";
+import { roleCheck } from "./roles.ts";
+import type { Statement } from "./statement.ts";
+import { revisionsNow } from "./targets.ts";
+import { PostgresWriter } from "./writer.ts";
+
+interface PostgresBackend extends Backend<PostgresReader, PostgresWriter> {
+  /**
+   * The reader outside any tool, for `identity`, where a cached answer would keep a lost role alive. Each query has a
+   * connection of its own.
+   *
+   * @example
+   * membership: (who, env) => backend.readAs(who, env).first<Member>`select roles from members where …`,
+   */
+  readAs(who: Asker, env: Env): Pick<PostgresReader, "query" | "first">;
+}
+
+/**
+ * A reader and a writer for PostgreSQL behind two Hyperdrive bindings, one role each. Row-level security keeps tenants
+ * apart, and goppi runs nothing until it is in force. Effects are exactly-once, with no `reconcile` to write.
+ *
+ * @example
+ * import { Client } from "pg";
+ * const backend = postgresBackend({ Client, reader: "DB_READER", writer: "DB_WRITER", targets: { order: "orders" } });
+ */
+export function postgresBackend(given: PostgresBackendOptions): PostgresBackend {
+  const options = checkOptions(given);
+  const check = roleCheck(options.shared);
+  const reader = (user: User, env: Env): PostgresReader =>
+    new PostgresReader(new Connection(options, "reader", env), user, check);
+  return {
+    reader,
+    writer: (user, env) => new PostgresWriter(new Connection(options, "writer", env), user),
+    current: (from, targets) => revisionsNow(options.targets, targets, (statement) => from.query(statement)),
+    ledger: postgresLedger(options, check),
+    readAs(who, env) {
+      async function query<Row>(...statement: Statement): Promise<Row[]> {
+        await using once = reader(userOf(who), env);
+        return await once.query<Row>(...statement);
+      }
+      return { query, first: async <Row>(...statement: Statement) => (await query<Row>(...statement))[0] };
+    },
+  };
+}

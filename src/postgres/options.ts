@@ -1,0 +1,57 @@
+import * as z from "zod";
+import { LIMITS, SECOND } from "../tool/limits.ts";
+import { SetupError } from "../tool/outcome.ts";
+import { step } from "../tool/registry.ts";
+
+/** The part of node-postgres's `Client` that goppi uses. */
+export interface PostgresClient {
+  connect(): Promise<unknown>;
+  query(text: string, values?: unknown[]): Promise<{ rows: unknown[] }>;
+  on(event: "error", listener: () => void): unknown;
+  end(): Promise<unknown>;
+}
+
+export interface PostgresBackendOptions {
+  /** `Client` from the `pg` package, which goppi does not depend on. */
+  Client: new (config: {
+    connectionString: string;
+  }) => PostgresClient;
+  /** The name of the Hyperdrive binding whose role can only read. */
+  reader: string;
+  /** The name of the Hyperdrive binding whose role can write. */
+  writer: string;
+  /**
+   * The table of each target type, with its columns if they are not `id` and `revision`. The system column `xmin` serves
+   * as a revision in a table that has none.
+   */
+  targets: Record<string, string | { table: string; id?: string; revision?: string }>;
+  /** Tables and views that hold no tenant's data, and so need no row-level security. */
+  shared?: readonly string[];
+  /** For one statement, with its wait for locks. 10 seconds by default, and at most 25. */
+  timeoutMs?: number;
+}
+
+export type PostgresOptions = Required<PostgresBackendOptions>;
+
+export function checkOptions(given: PostgresBackendOptions): PostgresOptions {
+  const binding = z.string().regex(/^\w+$/, 'expected the name of a Hyperdrive binding, such as "DB_READER"');
+  const name = z.string().min(1);
+  const table = z.union([name, z.strictObject({ table: name, id: name.optional(), revision: name.optional() })]);
+  const checked = z
+    .strictObject({
+      Client: step,
+      reader: binding,
+      writer: binding,
+      targets: z.record(name, table),
+      shared: z.array(name).default([]),
+      timeoutMs: z
+        .int()
+        .positive()
+        .max(LIMITS.holdMs)
+        .default(10 * SECOND),
+    } satisfies Record<keyof PostgresBackendOptions, z.ZodType>)
+    .refine(({ reader, writer }) => reader !== writer, "give the reader and the writer a binding and a role each")
+    .safeParse(given);
+  if (!checked.success) throw new SetupError(`postgresBackend's options are wrong:\n${z.prettifyError(checked.error)}`);
+  return { ...checked.data, Client: given.Client };
+}
