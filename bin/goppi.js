@@ -1,9 +1,16 @@
 #!/usr/bin/env node
-// Node 20 can't run TypeScript, and later versions refuse to inside node_modules.
-const loader = await import("tsx/esm/api").catch(() => {
-  console.error("goppi's dependencies are not installed. Run npm ci.");
-  process.exit(2);
-});
-loader.register({ tsconfig: false });
-const { main } = await import("../src/cli/main.ts");
+import { existsSync } from "node:fs";
+
+/** A checkout runs its source, so that it needs no build. Node 20 can't do that by itself. */
+async function fromSource() {
+  const loader = await import("tsx/esm/api").catch(() => {
+    console.error("goppi's dependencies are not installed. Run npm ci.");
+    process.exit(2);
+  });
+  loader.register({ tsconfig: false });
+  return import("../src/cli/main.ts");
+}
+
+const inCheckout = existsSync(new URL("../src", import.meta.url));
+const { main } = await (inCheckout ? fromSource() : import("../dist/cli/main.js"));
 process.exitCode = await main(process.argv.slice(2));

@@ -32,7 +32,9 @@ function unknown(part: string): string {
 }
 
 function objection(path: string, specifier: string | undefined): string | undefined {
-  if (specifier === undefined) return "an import must name its module in a plain string";
+  // The command loads users' modules too.
+  if (specifier === undefined)
+    return partOf(path) === "cli" ? undefined : "an import must name its module in a plain string";
   const [ownPackage, entry = PUBLIC_API] = /^goppi(?:\/(.+))?$/.exec(specifier) ?? [];
   if (!ownPackage && !specifier.startsWith(".")) return undefined;
   const from = partOf(path);

@@ -31,7 +31,9 @@ export function parseAllowlist(value: unknown, registry: Registry): Allowlist {
     const [written = "", end] = entry.split(/@(.*)/);
     const name = known.get(written.trim().toLowerCase());
     if (!name)
-      throw new SetupError(`"${written.trim()}" is not a tool. The tools are ${[...registry.keys()].join(", ")}.`);
+      throw new SetupError(
+        `"${written.trim()}" is not a tool. Correct it in wrangler.toml, or add the tool to createGoppi's tools. The tools are ${[...registry.keys()].join(", ")}.`,
+      );
     allowlist.set(name, Math.min(endOf(entry, end), allowlist.get(name) ?? Number.POSITIVE_INFINITY));
   }
   return allowlist;

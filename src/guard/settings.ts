@@ -38,6 +38,10 @@ const variables = z.object({
   GOPPI_LOCAL: flag,
   /** The web pages that may call `/mcp`, besides this site's own. */
   GOPPI_CLIENT_ORIGINS: origins,
+  GOPPI_JURISDICTION: word
+    .toLowerCase()
+    .pipe(z.enum(["eu", "us", "fedramp"], "must be eu, us or fedramp"))
+    .optional(),
   GOPPI_EPOCH: word.default("0"),
   GOPPI_SECRET: secret.optional(),
   ...logVariables,
@@ -61,11 +65,16 @@ export function readSettings(env: object): Settings {
 
 export function requireSecret({ GOPPI_SECRET }: Settings): string {
   if (GOPPI_SECRET) return GOPPI_SECRET;
-  throw new SetupError("GOPPI_SECRET is not set. Run `openssl rand -hex 32 | npx wrangler secret put GOPPI_SECRET`.");
+  throw new SetupError(
+    "GOPPI_SECRET is not set. Run `openssl rand -hex 32 | npx wrangler secret put GOPPI_SECRET`, or on your own machine put it in .dev.vars. `goppi deploy` and `goppi dev` set it by themselves.",
+  );
 }
 
 export function requireBindings(env: object): void {
   for (const [name, kind] of Object.entries(BINDINGS)) {
-    if (!Reflect.get(env, name)) throw new SetupError(`${name} is not bound. Add it to wrangler.toml as ${kind}.`);
+    if (!Reflect.get(env, name))
+      throw new SetupError(
+        `${name} is not bound. Add it to wrangler.toml as ${kind}: \`npx goppi doctor\` prints the lines.`,
+      );
   }
 }

@@ -1,7 +1,7 @@
 import "./offline.ts";
 import { existsSync, globSync, readFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { unstable_readConfig, unstable_splitSqlQuery } from "wrangler";
+import { type Unstable_Config, unstable_getVarsForDev, unstable_readConfig, unstable_splitSqlQuery } from "wrangler";
 import { InputError, messageOf } from "./errors.ts";
 import type { MigrationSet } from "./setup-worker.ts";
 
@@ -28,7 +28,8 @@ export interface Config {
   main?: string;
   alias?: Record<string, string>;
   compatibility_flags: string[];
-  vars: Record<string, unknown>;
+  vars: Unstable_Config["vars"];
+  secrets?: { required?: string[] };
   d1_databases: Database[];
   kv_namespaces: { binding: string; id?: string }[];
   durable_objects: { bindings: { name: string; class_name: string; script_name?: string }[] };
@@ -61,6 +62,12 @@ export function readConfig(location: Location): Config {
 
 export function rootOf({ configPath }: Config): string {
   return dirname(configPath);
+}
+
+/** The wrangler file's variables, with those of .dev.vars or .env over them. */
+export function localVariables(config: Config, env?: string): Record<string, unknown> {
+  const bindings = unstable_getVarsForDev(config.configPath, undefined, config.vars, env, true);
+  return Object.fromEntries(Object.entries<{ value: unknown }>(bindings).map(([name, { value }]) => [name, value]));
 }
 
 export function migrationSet(config: Config, { binding, migrations_dir, migrations_table }: Database): MigrationSet {

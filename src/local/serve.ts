@@ -97,7 +97,8 @@ export async function serve({
   await requireFreePort(port);
   const config = readConfig(at);
   // It is the whole of what wrangler read, of which `Config` names a part.
-  const local = unstable_getMiniflareWorkerOptions(config as Unstable_Config, at.env);
+  // With `secrets`, wrangler would warn of those that only a deployment needs, and skip the rest of .dev.vars.
+  const local = unstable_getMiniflareWorkerOptions({ ...config, secrets: undefined } as Unstable_Config, at.env);
   const entry = main ?? local.main;
   if (!entry) throw new InputError(`${config.configPath} names no main module. Add main = "src/worker.ts".`);
   const { storage, secret } = openState(persistTo);

@@ -70,6 +70,9 @@ function form(request: Request, site: string, accounts: readonly Account[], retu
  */
 export function localSignIn({ accounts }: LocalSignInOptions): SignIn {
   return {
+    advice:
+      "It has only the sign-in for development. Its operator must set up oidcSignIn, with its client secret, or existingSession.",
+
     session(request, env) {
       const key = localKey(request, env);
       return key ? readSession(request, key) : undefined;

@@ -1,7 +1,7 @@
 import { env as startupEnv } from "cloudflare:workers";
 import { LRUCache } from "lru-cache";
 import type { Session } from "../auth/identity.ts";
-import { OAuth } from "../auth/oauth.ts";
+import { MCP_PATH, OAuth } from "../auth/oauth.ts";
 import { isCrossOrigin, isLoopback } from "../auth/same-origin.ts";
 import { Controls } from "../guard/controls.ts";
 import { UNAUTHENTICATED } from "../guard/failures.ts";
@@ -9,7 +9,7 @@ import { Guard } from "../guard/guard.ts";
 import { Log } from "../guard/log.ts";
 import { passkeysOf, removePasskey } from "../guard/passkeys.ts";
 import { runCall } from "../guard/pipeline.ts";
-import { readSettings } from "../guard/settings.ts";
+import { readSettings, requireBindings } from "../guard/settings.ts";
 import { consume } from "../jobs/consume.ts";
 import { runChores } from "../jobs/schedule.ts";
 import { type Endpoint, mcpEndpoint } from "../mcp/endpoint.ts";
@@ -25,6 +25,7 @@ import { requireSession } from "../web/context.tsx";
 import { type App, webRoutes } from "../web/routes.ts";
 import { guardConfig } from "./guard-config.ts";
 import { checkOptions, type GoppiOptions } from "./options.ts";
+import { inJurisdiction, requireTables } from "./set-up.ts";
 
 /** A signed-in person using the app's own pages. */
 export interface Person {
@@ -79,10 +80,15 @@ export function createGoppi(given: GoppiOptions): Goppi {
 
   const guards = new WeakMap<Env, Guard>();
   function guardFor(env: Env): Guard {
-    const guard = guards.get(env) ?? new Guard(config, env);
+    const known = guards.get(env);
+    if (known) return known;
+    requireBindings(env);
+    const guard = new Guard(config, inJurisdiction(env, readSettings(env)));
     guards.set(env, guard);
     return guard;
   }
+
+  const migrated = new WeakSet<Guard>();
 
   // Cloudflare routes only a Worker's own host names to it, so the request says where it is being served.
   const scopes = Object.keys(options.scopes);
@@ -109,6 +115,11 @@ export function createGoppi(given: GoppiOptions): Goppi {
             const guard = guardFor(env);
             const { oauth, endpoint } = sites.memo(origin);
             const path = endpointPath(pathname);
+            // Every client begins with the metadata, so that is where a missing migration is told. Calls pay nothing for it.
+            if (path && path !== MCP_PATH && !migrated.has(guard)) {
+              await requireTables(env.GOPPI_DB);
+              migrated.add(guard);
+            }
             if (path)
               return await endpoint(path === pathname ? request : new Request(origin + path, request), guard, ctx);
             return await routes.fetch(request, { guard, ctx, origin, oauth, config: options });

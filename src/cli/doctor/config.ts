@@ -1,22 +1,20 @@
 import { basename, join } from "node:path";
 import { type Config, type Database, migrationSet } from "../../local/config.ts";
-import type { Bindings } from "../../tool/env.ts";
 import { PACKAGE_ROOT } from "../own-package.ts";
-import { InputError } from "../report.ts";
-import { describe, type Finding } from "./finding.ts";
+import type { Finding } from "./finding.ts";
 
 const OBJECTS = { GOPPI_GRANTS: "GrantObject", GOPPI_OPERATIONS: "OperationObject", GOPPI_USAGE: "UsageObject" };
 const QUEUES = { GOPPI_AUDIT: "audit", GOPPI_JOBS: "jobs" };
 const FLAGS = ["nodejs_compat", "global_fetch_strictly_public"];
 const MIGRATIONS = 'migrations_dir = "node_modules/goppi/migrations/goppi"\nmigrations_table = "goppi_migrations"';
-const SECRET = /^GOPPI_(SECRET|LOG_KEY|OTLP_HEADERS)$|^OIDC_CLIENT_SECRET$|^API_TOKEN$/;
+const SECRET = /^GOPPI_(LOG_KEY|OTLP_HEADERS)$|_(SECRET|READ_KEY|WRITE_KEY)$/;
 
 function add({ configPath }: Config, toml: string): string {
   return `Add to ${basename(configPath)}${configPath.endsWith(".toml") ? "" : ", in its own syntax"}:\n${toml}`;
 }
 
 function* bindings(config: Config): Generator<Finding> {
-  function* need(binding: keyof Bindings | string, found: unknown, toml: string): Generator<Finding> {
+  function* need(binding: string, found: unknown, toml: string): Generator<Finding> {
     if (!found) yield { check: "bindings", problem: `${binding} is not bound.`, fix: add(config, toml) };
   }
   const has = (list: { binding?: string; name?: string }[] | undefined, wanted: string): boolean =>
@@ -123,10 +121,8 @@ export function configFindings(config: Config): Finding[] {
   return [...bindings(config), ...queues(config), ...migrations(config), ...secrets(config)];
 }
 
-export function refuse(findings: Finding[]): void {
-  if (findings.length > 0) throw new InputError(findings.map(describe).join("\n\n"));
-}
-
-export function requireSound(config: Config): void {
-  refuse(configFindings(config));
+/** A note on the variables that are still to be filled in. */
+export function emptyVariables({ vars, configPath }: Config): string[] {
+  const empty = Object.keys(vars).filter((name) => vars[name] === "");
+  return empty.length > 0 ? [`Empty in ${basename(configPath)}: ${empty.join(", ")}.`] : [];
 }

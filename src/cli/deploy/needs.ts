@@ -1,0 +1,79 @@
+import type { Config, Database } from "../../local/config.ts";
+import { InputError } from "../report.ts";
+import type { Account } from "./account.ts";
+
+/** What a deployment must find in the account. */
+export interface Needs {
+  /** Those that the wrangler file gives no id for. Two bindings may share one. */
+  databases: { name: string; jurisdiction?: string }[];
+  namespaces: { name: string; binding: string }[];
+  queues: string[];
+  secrets: string[];
+  jurisdiction?: string;
+}
+
+/** The name that wrangler gives to a resource that has none. */
+function automaticName(config: Config, binding: string): string {
+  return `${config.name}-${binding.toLowerCase().replaceAll("_", "-")}`;
+}
+
+export function needsOf(config: Config): Needs {
+  const jurisdiction =
+    String(config.vars.GOPPI_JURISDICTION ?? "")
+      .trim()
+      .toLowerCase() || undefined;
+  const { producers = [], consumers = [] } = config.queues;
+  const queues = [...producers.map(({ queue }) => queue), ...consumers.flatMap((c) => [c.queue, c.dead_letter_queue])];
+  const databases = new Map<string, string | undefined>();
+  for (const each of config.d1_databases.filter(({ database_id }) => !database_id)) {
+    const name = databaseName(config, each);
+    databases.set(name, each.jurisdiction ?? databases.get(name) ?? jurisdiction);
+  }
+  return {
+    databases: [...databases].map(([name, jurisdiction]) => ({ name, jurisdiction })),
+    namespaces: config.kv_namespaces
+      .filter(({ id }) => !id)
+      .map(({ binding }) => ({ binding, name: automaticName(config, binding) })),
+    queues: [...new Set(queues)].filter((name) => name !== undefined),
+    secrets: [...new Set(["GOPPI_SECRET", ...(config.secrets?.required ?? [])])],
+    jurisdiction,
+  };
+}
+
+export function databaseName(config: Config, { database_name, binding }: Database): string {
+  return database_name ?? automaticName(config, binding);
+}
+
+function requirePlace(
+  what: string,
+  wanted: string | undefined,
+  found: { jurisdiction?: string | null } | undefined,
+): void {
+  if (!wanted || !found || found.jurisdiction === wanted) return;
+  throw new InputError(`${what} exists outside the jurisdiction "${wanted}", and can't be moved. Give it a new name.`);
+}
+
+/** The needs that the account does not meet yet. It changes nothing there. */
+export async function lacking(config: Config, account: Account): Promise<Needs & { isNew: boolean }> {
+  const needs = needsOf(config);
+  // This one goes alone, since it may renew the login.
+  const secrets = await account.secrets();
+  const [databases, queues] = await Promise.all([
+    account.databases(),
+    Promise.all(needs.queues.map((name) => account.queue(name))),
+  ]);
+  const existing = (wanted: string) => databases.find(({ name }) => name === wanted);
+  for (const { name, jurisdiction } of needs.databases)
+    requirePlace(`The database ${name}`, jurisdiction, existing(name));
+  for (const [index, name] of needs.queues.entries())
+    requirePlace(`The queue ${name}`, needs.jurisdiction, queues[index]);
+  return {
+    ...needs,
+    isNew: secrets === undefined,
+    databases: needs.databases.filter(({ name }) => !existing(name)),
+    // A Worker that exists keeps the namespaces that it is bound to.
+    namespaces: secrets === undefined ? needs.namespaces : [],
+    queues: needs.queues.filter((_, index) => !queues[index]),
+    secrets: needs.secrets.filter((name) => !secrets?.includes(name)),
+  };
+}

@@ -1,0 +1,31 @@
+import { parseEnv } from "node:util";
+import * as z from "zod";
+import { mistakenFor, readText } from "../files.ts";
+import { InputError } from "../report.ts";
+
+export type Secrets = Record<string, string>;
+
+const named = z.record(z.string().regex(/^[A-Za-z_]\w*$/), z.string());
+
+function parse(text: string): unknown {
+  try {
+    return text.startsWith("{") ? JSON.parse(text) : parseEnv(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Reads lines of NAME=value, or a JSON object. No message quotes the file, and no `$` in it is expanded. */
+export async function readSecrets(file: string): Promise<Secrets> {
+  const text = (await readText(file)).trim().replace(/\r\n?/g, "\n");
+  const mistake = mistakenFor(text);
+  if (mistake) throw new InputError(`${file} ${mistake}.`);
+  const { data } = named.safeParse(parse(text));
+  if (!data || Object.keys(data).length === 0) {
+    throw new InputError(`${file} must hold lines of NAME=value, or a JSON object of strings.`);
+  }
+  const empty = Object.keys(data).filter((name) => !data[name]?.trim());
+  if (empty.length > 0) throw new InputError(`${file} has no value for ${empty.join(", ")}.`);
+  if ("GOPPI_LOCAL" in data) throw new InputError(`${file} sets GOPPI_LOCAL, which is never deployed. Remove it.`);
+  return data;
+}

@@ -1,0 +1,39 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join, relative } from "node:path";
+import { manifest, PACKAGE_ROOT } from "../own-package.ts";
+
+const TEMPLATE = join(PACKAGE_ROOT, "template");
+/** The `node` package gives npm's scripts a Node that wrangler runs on, whatever the machine's own is. */
+const TOOLS = ["@cloudflare/workers-types", "@types/node", "esbuild", "miniflare", "node", "typescript", "wrangler"];
+
+/** npm leaves a .gitignore out of a package, and tools would obey a tsconfig.json in the template. */
+const RENAMED: Record<string, string> = { _gitignore: ".gitignore", "_tsconfig.json": "tsconfig.json" };
+
+function packageJson(name: string, goppi: string): object {
+  return {
+    name,
+    private: true,
+    type: "module",
+    scripts: {
+      start: "goppi dev --stand-in sample-api.js",
+      test: "node --test",
+      typecheck: "tsc",
+      deploy: "goppi deploy",
+    },
+    dependencies: { goppi, zod: manifest.dependencies.zod },
+    devDependencies: Object.fromEntries(TOOLS.map((tool) => [tool, manifest.devDependencies[tool]])),
+    allowScripts: manifest.allowScripts,
+  };
+}
+
+/** A new project's files, by path. `goppi` is the dependency's spec. */
+export function projectFiles(name: string, goppi: string): Record<string, string> {
+  const copies = readdirSync(TEMPLATE, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => {
+      const file = join(entry.parentPath, entry.name);
+      const path = relative(TEMPLATE, file);
+      return [RENAMED[path] ?? path, readFileSync(file, "utf8").replaceAll("PROJECT", name)];
+    });
+  return { "package.json": `${JSON.stringify(packageJson(name, goppi), null, 2)}\n`, ...Object.fromEntries(copies) };
+}

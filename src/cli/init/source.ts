@@ -1,0 +1,52 @@
+import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { throwAwayDirectory } from "../../local/state.ts";
+import { InputError } from "../report.ts";
+import { npm } from "./npm.ts";
+
+/** Where a project gets goppi from. */
+export interface Source {
+  /** For its package.json. */
+  spec: string;
+  files: Record<string, Uint8Array>;
+}
+
+export const VENDORED = "vendor/goppi.tgz";
+
+function pack(directory: string): string {
+  const manifest = join(directory, "package.json");
+  if (!existsSync(manifest) || JSON.parse(readFileSync(manifest, "utf8")).name !== "goppi") {
+    throw new InputError(`${directory} is not a copy of goppi.`);
+  }
+  const destination = throwAwayDirectory("pack");
+  // An installed copy is built already, and lacks the script that builds.
+  const flags = existsSync(join(directory, "src")) ? [] : ["--ignore-scripts"];
+  const packed = npm(["pack", ...flags], directory, { npm_config_pack_destination: destination });
+  const [file] = readdirSync(destination);
+  if (!packed || !file) throw new InputError(`npm could not pack ${directory}.`);
+  return join(destination, file);
+}
+
+function pathIn(spec: string): string | undefined {
+  if (spec.startsWith("file://")) return fileURLToPath(spec);
+  const path = resolve(spec.replace(/^file:/, "").replace(/^~(?=\/)/, homedir()));
+  const isUrl = /^(?!file:)[a-z+]{2,}:/.test(spec);
+  return !isUrl && (existsSync(path) || /^(file:|[./]|~\/)|\.(tgz|tar\.gz)$/.test(spec)) ? path : undefined;
+}
+
+/**
+ * A tarball or a folder is copied into the project, which then installs on any machine. Anything else is npm's to read.
+ * The registry is never a default, since the name there need not be this package's.
+ */
+export function sourceOf(given: string): Source {
+  const spec = given.trim().replace(/^goppi@/, "");
+  if (spec === "") throw new InputError("--from needs a tarball, a folder, a git URL or a version.");
+  const path = pathIn(spec);
+  if (path === undefined) return { spec: spec === "goppi" ? "latest" : spec, files: {} };
+  if (!existsSync(path)) throw new InputError(`--from names ${path}, which does not exist.`);
+  const tarball = readFileSync(statSync(path).isDirectory() ? pack(path) : path);
+  if (tarball[0] !== 0x1f || tarball[1] !== 0x8b) throw new InputError(`${path} is not a tarball from npm pack.`);
+  return { spec: `file:${VENDORED}`, files: { [VENDORED]: tarball } };
+}
