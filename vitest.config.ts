@@ -18,6 +18,7 @@ export default defineConfig({
   test: {
     // Tests provoke faults on purpose, and goppi logs each one.
     silent: "passed-only",
+    maxWorkers: 2,
     projects: [
       {
         // The v1 client's source maps name files that it doesn't ship, and Vite warns about each.
@@ -36,10 +37,11 @@ export default defineConfig({
         ],
         test: {
           name: "workerd",
+          isolate: false,
           include: ["test/**/*.test.ts"],
           exclude: ["test/node/**"],
           globalSetup: ["./test/support/policy-server.ts", "./test/support/otlp-receiver.ts"],
-          setupFiles: ["./test/support/loopback-only.ts", "./test/support/migrate.ts"],
+          setupFiles: ["./test/support/migrate.ts", "./test/support/loopback-only.ts"],
           testTimeout: 60_000,
         },
       },

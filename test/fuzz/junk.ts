@@ -1,9 +1,5 @@
 import fc from "fast-check";
-import { vi } from "vitest";
 import { createWorld } from "../support/world.ts";
-
-// Generated input can name any host, as a client ID or a webhook. This lasts for the file, since jobs outlive a test.
-vi.stubGlobal("fetch", async () => new Response("The fuzzer has no network.", { status: 502 }));
 
 /** Fixed, so that the suite is repeatable. Change it, or raise `EFFORT`, to search further. */
 const SEED = 1;

@@ -3,6 +3,9 @@ export { GrantObject, OperationObject, UsageObject } from "../../src/index.ts";
 /** The deployment that the running test has made. Real Queues deliver to it. */
 export const live = { deployment: undefined };
 
+/** Kept here, since this module runs once and the set-up files run for each test file. */
+export const runtimeFetch = globalThis.fetch;
+
 /** Each job that the Worker has finished with, as JSON. */
 export const finishedJobs = [];
 
