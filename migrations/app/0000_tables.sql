@@ -56,7 +56,10 @@ CREATE TABLE `meetings` (
 	`revision` integer DEFAULT 1 NOT NULL
 );
 --> statement-breakpoint
-CREATE INDEX `meetings_by_time` ON `meetings` (`tenant_id`,`created_at`,`id`);--> statement-breakpoint
+CREATE INDEX `meetings_by_time` ON `meetings` (`tenant_id`,`archived`,`created_at`,`id`);--> statement-breakpoint
+CREATE INDEX `meetings_by_group` ON `meetings` (`tenant_id`,`archived`,`group_id`,`created_at`,`id`);--> statement-breakpoint
+CREATE INDEX `meetings_by_sensitivity` ON `meetings` (`tenant_id`,`archived`,`sensitivity`,`group_id`,`created_at`,`id`);--> statement-breakpoint
+CREATE INDEX `meetings_public` ON `meetings` (`tenant_id`,`archived`,`created_at`,`id`) WHERE sensitivity = 'PUBLIC';--> statement-breakpoint
 CREATE TABLE `members` (
 	`id` text PRIMARY KEY NOT NULL,
 	`tenant_id` text NOT NULL,
@@ -66,6 +69,7 @@ CREATE TABLE `members` (
 	`revision` integer DEFAULT 1 NOT NULL
 );
 --> statement-breakpoint
+CREATE INDEX `members_by_role` ON `members` (`tenant_id`,`role`);--> statement-breakpoint
 CREATE UNIQUE INDEX `members_user_id_tenant_id_unique` ON `members` (`user_id`,`tenant_id`);--> statement-breakpoint
 CREATE UNIQUE INDEX `members_tenant_id_email_unique` ON `members` (`tenant_id`,`email`);--> statement-breakpoint
 CREATE TABLE `minutes` (

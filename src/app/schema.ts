@@ -1,3 +1,4 @@
+import { sql } from "drizzle-orm";
 import { index, integer, primaryKey, sqliteTable, text, unique } from "drizzle-orm/sqlite-core";
 import type { Sensitivity } from "../index.ts";
 
@@ -23,7 +24,11 @@ export const members = sqliteTable(
     role: text({ enum: ROLES }).notNull(),
     revision: revision(),
   },
-  (table) => [unique().on(table.userId, table.tenantId), unique().on(table.tenantId, table.email)],
+  (table) => [
+    unique().on(table.userId, table.tenantId),
+    unique().on(table.tenantId, table.email),
+    index("members_by_role").on(table.tenantId, table.role),
+  ],
 );
 
 export const groups = sqliteTable(
@@ -65,14 +70,28 @@ export const meetings = sqliteTable(
     notes: text().notNull(),
     attendees: text({ mode: "json" }).$type<Attendee[]>().notNull(),
     sensitivity: text().$type<Sensitivity>().notNull(),
-    /** What search may match, case-folded: SQLite itself folds only ASCII. */
+    /** What search may match, case-folded: SQLite itself folds only ASCII. Triggers index its words. */
     searchText: text("search_text").notNull(),
     /** ISO 8601, in UTC. */
     createdAt: text("created_at").notNull(),
     archived: integer({ mode: "boolean" }).notNull().default(false),
     revision: revision(),
   },
-  (table) => [index("meetings_by_time").on(table.tenantId, table.createdAt, table.id)],
+  (table) => [
+    index("meetings_by_time").on(table.tenantId, table.archived, table.createdAt, table.id),
+    index("meetings_by_group").on(table.tenantId, table.archived, table.groupId, table.createdAt, table.id),
+    index("meetings_by_sensitivity").on(
+      table.tenantId,
+      table.archived,
+      table.sensitivity,
+      table.groupId,
+      table.createdAt,
+      table.id,
+    ),
+    index("meetings_public")
+      .on(table.tenantId, table.archived, table.createdAt, table.id)
+      .where(sql`sensitivity = 'PUBLIC'`),
+  ],
 );
 
 /** A meeting as it was before each edit. */

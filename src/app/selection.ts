@@ -1,9 +1,9 @@
-import { and, eq, type SQL } from "drizzle-orm";
+import { and, desc, eq, type SQL, sql } from "drizzle-orm";
 import * as z from "zod";
-import type { User } from "../index.ts";
-import { visibleTo } from "./access.ts";
+import { inList, type User } from "../index.ts";
+import { inGroup, isOwner, visibleTo } from "./access.ts";
 import { meetings } from "./schema.ts";
-import { matching } from "./search.ts";
+import { COMMON, holding, keysOf, matching, rarestOf } from "./search.ts";
 
 export const query = z
   .string()
@@ -11,15 +11,96 @@ export const query = z
   .max(200)
   .describe("Words that must all occur in the title or notes. CONFIDENTIAL and RESTRICTED notes are not searched.");
 
-/** The meetings that the user can see and that fit the filter. Archived ones are left out unless asked for. */
-export function selected(
-  user: User,
-  filter: { groupId?: string; query?: string; archived?: boolean },
-): SQL | undefined {
+export interface Filter {
+  groupId?: string;
+  query?: string;
+  /** Archived meetings are left out unless this asks for them instead. */
+  archived?: boolean;
+  meetingIds?: readonly string[];
+}
+
+export interface Stretch {
+  /** A further condition. It must be one on the time, or one that most meetings meet. */
+  where?: SQL;
+  newestFirst?: boolean;
+  limit: number;
+}
+
+/** Before a common word is looked up, this many meetings are tried in order for each one that is wanted. */
+const TRIES_PER_MATCH = 20;
+const MAX_TRIES = 4000;
+
+function orderOf({ newestFirst }: Stretch): SQL[] {
+  return [meetings.createdAt, meetings.id].map((column) => (newestFirst ? desc(column) : sql`${column}`));
+}
+
+function firstOf(stretch: Stretch, count: SQL | number = stretch.limit): SQL {
+  return sql`order by ${sql.join(orderOf(stretch), sql`, `)} limit ${count}`;
+}
+
+/** The rowids of the first `count` that the user can see, whatever their words. It reads no meeting that they can't. */
+function inOrder(user: User, { groupId, archived = false }: Filter, stretch: Stretch, count: SQL | number): SQL {
+  const walk = (index: string, where?: SQL): SQL => sql`select rowid from meetings indexed by ${sql.identifier(index)}
+    where ${and(eq(meetings.tenantId, user.tenantId), eq(meetings.archived, archived), where, stretch.where)}
+    ${firstOf(stretch, count)}`;
+  const isPublic = sql`sensitivity = 'PUBLIC'`;
+  if (groupId !== undefined) {
+    const inIt = eq(meetings.groupId, groupId);
+    return inGroup(user, groupId)
+      ? walk("meetings_by_group", inIt)
+      : walk("meetings_by_sensitivity", and(isPublic, inIt));
+  }
+  if (isOwner(user)) return walk("meetings_by_time");
+  return sql`select rowid from meetings where rowid in (
+    select m.rowid from json_each(${JSON.stringify(user.groups)}) own
+      cross join meetings m on m.rowid in (${walk("meetings_by_group", sql`group_id = own.value`)})
+    union all select * from (${walk("meetings_public", isPublic)})) ${firstOf(stretch, count)}`;
+}
+
+/**
+ * Rowids among which the first matches are. A rare word is looked up in the index. Common words are looked for among
+ * the first meetings, and in the index only if that leaves both room on the page and meetings untried.
+ */
+function searched(user: User, filter: Filter, stretch: Stretch, keys: readonly string[], fits: SQL | undefined): SQL {
+  const tries = Math.min(stretch.limit * TRIES_PER_MATCH, MAX_TRIES);
+  return sql`with rarest as materialized (${rarestOf(user.tenantId, keys)}),
+    tried(position) as materialized (${inOrder(user, filter, stretch, sql`(select iif(found < ${COMMON}, 0, ${tries}) from rarest)`)}),
+    near(position) as materialized (select position from tried cross join meetings on meetings.rowid = position where ${fits}),
+    wanted as materialized (select key from rarest
+      where found < ${COMMON} or ((select count(*) from near) < ${stretch.limit} and (select count(*) from tried) = ${tries}))
+    select position from near union all
+    select m.rowid from wanted cross join meetings m on m.id in (${holding(user.tenantId, sql`wanted.key`)})`;
+}
+
+function fitting(user: User, filter: Filter): SQL | undefined {
   return and(
     visibleTo(user),
     eq(meetings.archived, filter.archived ?? false),
     filter.groupId === undefined ? undefined : eq(meetings.groupId, filter.groupId),
     filter.query ? matching(filter.query) : undefined,
+  );
+}
+
+function candidates(user: User, filter: Filter, stretch: Stretch, fits: SQL | undefined): SQL {
+  if (filter.meetingIds) return sql`select rowid from meetings where ${inList(meetings.id, filter.meetingIds)}`;
+  const keys = keysOf(filter.query ?? "");
+  return keys.length > 0 ? searched(user, filter, stretch, keys, fits) : inOrder(user, filter, stretch, stretch.limit);
+}
+
+/** How to find the first meetings that the user can see and that fit the filter. The indexes only narrow the search. */
+export function selected(user: User, filter: Filter, stretch: Stretch): { where?: SQL; orderBy: SQL[]; limit: number } {
+  const fits = and(fitting(user, filter), stretch.where);
+  const where = and(sql`meetings.rowid in (${candidates(user, filter, stretch, fits)})`, fits);
+  return { where, orderBy: orderOf(stretch), limit: stretch.limit };
+}
+
+/** The RESTRICTED meetings that the user can see and that fit the filter. */
+export function restricted(user: User, filter: Pick<Filter, "groupId">): SQL | undefined {
+  const groupIds = filter.groupId === undefined ? user.groups : [filter.groupId];
+  const narrowed = isOwner(user) && filter.groupId === undefined ? undefined : inList(meetings.groupId, groupIds);
+  return and(
+    sql`meetings.rowid in (select rowid from meetings indexed by meetings_by_sensitivity
+      where ${and(eq(meetings.tenantId, user.tenantId), eq(meetings.archived, false), eq(meetings.sensitivity, "RESTRICTED"), narrowed)})`,
+    fitting(user, filter),
   );
 }

@@ -1,4 +1,4 @@
-import { and, lt } from "drizzle-orm";
+import { lt } from "drizzle-orm";
 import * as z from "zod";
 import { type D1Writer, defineBatchTool, inList, LIMITS, Refusal, type TargetState } from "../../index.ts";
 import { canManage } from "../access.ts";
@@ -60,19 +60,10 @@ export const meetingArchive = defineBatchTool({
         `meetingIds names more than ${LIMITS.batchTargets} meetings, which is the limit. Nothing ran.`,
       );
     }
-    const where = and(
-      selected(user, input),
-      named && inList(meetings.id, named),
-      input.createdBefore === undefined
-        ? undefined
-        : lt(meetings.createdAt, new Date(input.createdBefore).toISOString()),
-    );
-    const items = await reader.find(meetings, {
-      columns: TARGET_COLUMNS,
-      where,
-      orderBy: [meetings.createdAt, meetings.id],
-      limit,
-    });
+    const { createdBefore } = input;
+    const where =
+      createdBefore === undefined ? undefined : lt(meetings.createdAt, new Date(createdBefore).toISOString());
+    const items = await reader.find(meetings, { columns: TARGET_COLUMNS, ...selected(user, input, { where, limit }) });
     return { items, missing: named ? named.length - items.length : 0 };
   },
   fetch: ({ ids, reader }) => reader.find(meetings, { columns: TARGET_COLUMNS, where: inList(meetings.id, ids) }),

@@ -1,10 +1,10 @@
-import { and, eq, ne, sql } from "drizzle-orm";
+import { ne, sql } from "drizzle-orm";
 import * as z from "zod";
 import { defineTool, inList, LIMITS, Refusal, SENSITIVITIES, toCsv } from "../../index.ts";
 import { inGroup } from "../access.ts";
 import { backend, meetingTarget, TARGET_COLUMNS } from "../backend.ts";
 import { groups, meetings } from "../schema.ts";
-import { selected } from "../selection.ts";
+import { restricted, selected } from "../selection.ts";
 import { id, oneOf } from "./meeting.ts";
 
 const COLUMNS = ["id", "title", "groupId", "sensitivity", "createdAt", "revision", "notes"] as const;
@@ -25,24 +25,18 @@ export const meetingExport = defineTool({
   }),
   output: z.object({ format: z.string(), count: z.int(), restrictedLeftOut: z.int(), content: z.string() }),
   async load({ input, reader, user }) {
-    const all = selected(user, input);
-    const where = and(all, ne(meetings.sensitivity, "RESTRICTED"));
-    const [group, rows, restricted] = await Promise.all([
+    const stretch = { where: ne(meetings.sensitivity, "RESTRICTED"), limit: LIMITS.batchTargets + 1 };
+    const [group, rows, leftOut] = await Promise.all([
       input.groupId === undefined ? null : reader.get(groups, input.groupId),
-      reader.find(meetings, {
-        columns: TARGET_COLUMNS,
-        where,
-        orderBy: [meetings.createdAt, meetings.id],
-        limit: LIMITS.batchTargets + 1,
-      }),
-      reader.count(meetings, and(all, eq(meetings.sensitivity, "RESTRICTED"))),
+      reader.find(meetings, { columns: TARGET_COLUMNS, ...selected(user, input, stretch) }),
+      reader.count(meetings, restricted(user, input)),
     ]);
     return group === undefined
       ? undefined
       : {
           group,
           rows,
-          restricted,
+          leftOut,
           these: inList(
             meetings.id,
             rows.map((row) => row.id),
@@ -82,6 +76,6 @@ export const meetingExport = defineTool({
       throw new Refusal("CONFLICT", "A meeting changed during the export. Nothing was exported. Repeat the call.");
     }
     const content = format === "json" ? JSON.stringify(rows) : toCsv(rows, COLUMNS);
-    return { format, count: rows.length, restrictedLeftOut: loaded.restricted, content };
+    return { format, count: rows.length, restrictedLeftOut: loaded.leftOut, content };
   },
 });

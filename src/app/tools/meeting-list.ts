@@ -1,4 +1,4 @@
-import { and, desc, type SQL, sql } from "drizzle-orm";
+import { type SQL, sql } from "drizzle-orm";
 import * as z from "zod";
 import { defineTool, LIMITS } from "../../index.ts";
 import { backend } from "../backend.ts";
@@ -31,11 +31,10 @@ export const meetingList = defineTool({
   }),
   output: z.object({ meetings: z.array(meetingSummary), nextCursor: z.string().optional() }),
   async execute({ input, reader, user }) {
+    const where = input.cursor ? after(input.cursor) : undefined;
     const rows = await reader.find(meetings, {
       columns: meetingSummary.keyof().options,
-      where: and(selected(user, input), input.cursor ? after(input.cursor) : undefined),
-      orderBy: [desc(meetings.createdAt), desc(meetings.id)],
-      limit: input.limit + 1,
+      ...selected(user, input, { where, newestFirst: true, limit: input.limit + 1 }),
     });
     const last = rows.length > input.limit ? rows[input.limit - 1] : undefined;
     return { meetings: rows.slice(0, input.limit), nextCursor: last && `${last.createdAt}~${last.id}` };
