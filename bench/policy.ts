@@ -1,31 +1,18 @@
 import examples from "../examples/rules.json" with { type: "json" };
-import { Browser } from "../scripts/lib/browser.ts";
 import type { Attributes } from "../src/policy/attributes.ts";
 import { decide, policyOf } from "../src/policy/decide.ts";
 import { thresholds } from "../src/policy/defaults.ts";
-import { compileRules, type Rule } from "../src/policy/rules.ts";
-import { openClient } from "./http/client.ts";
+import { compileRules } from "../src/policy/rules.ts";
+import { startSite } from "./meter/site.ts";
 import { type Figures, progress, type Report } from "./report.ts";
-import { appOptions } from "./servers/config.ts";
-import { populate } from "./servers/data.ts";
-import { startRuntime } from "./servers/runtime.ts";
-import { connectAll } from "./servers/tokens.ts";
 import { median } from "./statistics.ts";
+import { manyRules } from "./workers/rules.ts";
 
 const RULES = 100;
 const ROUNDS = 15;
 const DECISIONS_PER_ROUND = 500;
 const BATCH_SIZES = [10, 100, 1000];
 const BATCH_ROUNDS = 3;
-
-/** Each is varied by its number, so that no two rules are the same. */
-const SHAPES: ((n: number) => Omit<Rule, "id">)[] = [
-  (n) => ({ when: `'group-${n}' in object.groups && !('owner' in subject.roles)`, effect: "REQUIRE_CONFIRMATION" }),
-  (n) => ({ when: `subject.clientHost == 'client-${n}.example' && action.risk != 'READ'`, effect: "DENY" }),
-  (n) => ({ when: `has(action.args.title) && action.args.title.contains('Project ${n}')`, effect: "REQUIRE_PREVIEW" }),
-  (n) => ({ when: `environment.hour >= 19 && object.records > ${n}`, effect: "REQUIRE_STEP_UP" }),
-  (n) => ({ when: `subject.groups.exists(g, g == 'group-${n}')`, effect: "ALLOW_WITH_LIMITS", maxRecords: n }),
-];
 
 const CALL: Attributes = {
   subject: {
@@ -60,8 +47,7 @@ const CALL: Attributes = {
 
 /** The worst case: no rule is ruled out by the tool's name, so every condition is evaluated. */
 function timeDecisions(): Figures {
-  const made = Array.from({ length: RULES }, (_, n) => ({ id: `rule-${n}`, ...SHAPES[n % SHAPES.length]?.(n) }));
-  const { rules } = compileRules([...examples, ...made].slice(0, RULES), "rule");
+  const { rules } = compileRules([...examples, ...manyRules(RULES)].slice(0, RULES), "rule");
   const policy = policyOf(thresholds.parse({}), rules, "");
   const tool = { name: CALL.action.tool, description: "", risk: CALL.action.risk, scopes: [] };
   const rounds = Array.from({ length: ROUNDS }, () => {
@@ -76,55 +62,26 @@ function timeDecisions(): Figures {
   return { msPerDecision: median(rounds) };
 }
 
-/** The reference app behind the tests' recording bindings. `/trips` hands over the D1 trips since it was last asked. */
-const RECORDING_APP = `
-  import app from "../../src/app/worker.ts";
-  import { Faults, FOREGROUND } from "../../test/support/faults.ts";
-  export * from "../../src/app/worker.ts";
-  const faults = new Faults();
-  let recorded;
-  export default {
-    ...app,
-    fetch(request, env, ctx) {
-      if (new URL(request.url).pathname !== "/trips") return app.fetch(request, (recorded ??= faults.wrap(env)), ctx);
-      const trips = faults.trips.splice(0).filter((trip) => trip.to.endsWith("DB") && FOREGROUND(trip));
-      return Response.json(trips.map(({ detail }) => detail));
-    },
-  };`;
-
 const ADD_MEETINGS = `insert into meetings (id, tenant_id, group_id, title, notes, attendees, sensitivity, search_text, created_at)
   select ?2 || value, ?1, ?1 || '-product', 'Test', '', '[]', 'INTERNAL', ?2, '2020-01-01' from json_each(?3)`;
 
 /** From the agent's call to the page that says it is done. */
 async function timeBatches(): Promise<Record<string, Figures>> {
-  const bindings = { ...appOptions.bindings, GOPPI_LOCAL: "1", GOPPI_SECRET: crypto.randomUUID() };
-  await using runtime = await startRuntime("batches", { ...appOptions, bindings }, RECORDING_APP);
-  const { origin, db } = runtime;
-  const browser = new Browser(origin);
-  const [agent] = await connectAll(origin, (await populate(db, 1)).slice(0, 1), async (url, { email }) => {
-    await browser.signIn(email);
-    return (await browser.press(await browser.open(url), "Allow")).location;
-  });
-  if (!agent) throw new Error("Nobody was seeded.");
-  const { tenantId, token } = agent;
-  using client = openClient(origin, "2026-07-28");
-  const takeTrips = async (): Promise<string[]> => (await fetch(`${origin}/trips`)).json();
+  await using site = await startSite();
+  const { person, call } = await site.visit("owner");
 
-  async function archive(size: number, query: string): Promise<{ ms: number; trips: string[] }> {
-    await db
+  async function archive(size: number, query: string): Promise<{ ms: number; statements: number }> {
+    await site.db
       .prepare(ADD_MEETINGS)
-      .bind(tenantId, query, JSON.stringify([...Array(size).keys()]))
+      .bind("tenant0", query, JSON.stringify([...Array(size).keys()]))
       .run();
-    await takeTrips();
+    await site.meter("take");
     const start = performance.now();
-    const asked = await client.send(
-      { method: "tools/call", params: { name: "meeting_archive", arguments: { query } } },
-      token,
-    );
-    const link = asked.content?.[0]?.text?.match(/http\S+/)?.[0];
-    const { text } = await browser.press(await browser.open(link), "Approve");
+    const { approvalUrl } = await call("meeting_archive", { query }, "APPROVAL_REQUIRED");
+    const { text } = await person.press(await person.open(approvalUrl), "Approve");
     if (!text.includes(`${size} done`)) throw new Error(`The batch of ${size} did not run: ${text}`);
-    return { ms: performance.now() - start, trips: await takeTrips() };
+    const ms = performance.now() - start;
+    return { ms, statements: (await site.meter("take")).statements.filter(({ forRequest }) => forRequest).length };
   }
 
   await archive(2, "WARM-UP");
@@ -133,8 +90,7 @@ async function timeBatches(): Promise<Record<string, Figures>> {
     const rounds = [];
     for (let round = 0; round < BATCH_ROUNDS; round++) rounds.push(await archive(size, `B${size}R${round}-`));
     lines[`${size} meetings`] = {
-      d1Trips: Math.max(...rounds.map(({ trips }) => trips.length)),
-      d1Statements: Math.max(...rounds.map(({ trips }) => trips.flatMap((sql) => sql.split(";\n")).length)),
+      d1Statements: Math.max(...rounds.map(({ statements }) => statements)),
       ms: median(rounds.map(({ ms }) => ms)),
     };
   }

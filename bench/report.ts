@@ -28,6 +28,7 @@ export function combine(reports: readonly Report[]): Report {
 
 export function printTables({ ratios, tables }: Report): void {
   for (const [title, table] of Object.entries({ ...tables, ratios })) {
+    if (Object.keys(table).length === 0) continue;
     console.log(`\n${title}`);
     console.table(table);
   }

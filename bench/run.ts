@@ -1,6 +1,6 @@
 import "../src/local/offline.ts";
 import { parseArgs } from "node:util";
-import { measureConsole } from "./console.ts";
+import { measureCost, measureDistance } from "./distance.ts";
 import { measureReads, measureWrites } from "./http/throughput.ts";
 import { measurePolicy } from "./policy.ts";
 import { combine, type Measurement, printTables, type Report } from "./report.ts";
@@ -8,7 +8,8 @@ import { combine, type Measurement, printTables, type Report } from "./report.ts
 /** They run one after another, so that none takes CPU from another. */
 const MEASUREMENTS: Record<string, Measurement> = {
   policy: measurePolicy,
-  console: measureConsole,
+  distance: measureDistance,
+  cost: measureCost,
   reads: measureReads,
   writes: measureWrites,
 };

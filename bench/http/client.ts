@@ -15,6 +15,7 @@ export interface Result {
   isError?: boolean;
   content?: { text?: string }[];
   structuredContent?: Record<string, unknown>;
+  _meta?: { "goppi/outcome"?: { code: string; approvalUrl?: string; operationId?: string; replayed?: boolean } };
   tools?: { name: string; inputSchema?: object }[];
 }
 

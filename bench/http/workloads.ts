@@ -51,6 +51,8 @@ export const list: Workload = {
   }),
 };
 
+let edits = 0;
+
 export const write: Workload = {
   title: "meeting_update",
   protocol: "2026-07-28",
@@ -58,7 +60,7 @@ export const write: Workload = {
   events: { goppi: 2, skeleton: 1 },
   next({ edits: id }) {
     const idempotencyKey = crypto.randomUUID();
-    const title = `Edit ${idempotencyKey}`;
+    const title = `Edit ${++edits}`;
     return callTool("meeting_update", { meetingId: id, title, idempotencyKey }, { id, title });
   },
 };

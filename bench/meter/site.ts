@@ -1,0 +1,78 @@
+import { Browser } from "../../scripts/lib/browser.ts";
+import { type Client, openClient, type Result } from "../http/client.ts";
+import { mapValues } from "../records.ts";
+import { populate } from "../servers/data.ts";
+import { consent, optionsWith } from "../servers/goppi.ts";
+import { type Runtime, startRuntime } from "../servers/runtime.ts";
+import { connectAll } from "../servers/tokens.ts";
+import type { Reading } from "./meter.ts";
+
+/** The reference app behind the meter, with the one tenant `tenant0`. */
+export interface Site extends Runtime {
+  /** Returns the reading once the command, and all that follows from earlier requests, is done. */
+  meter(command: "take" | "set" | "append" | "run-out", body?: object): Promise<Reading>;
+  /** Signs one of the tenant's people in, and connects an agent for them. */
+  visit(role: "owner" | "manager"): Promise<Visitor>;
+}
+
+export interface Visitor {
+  person: Browser;
+  list(): Promise<Result>;
+  /** Throws unless the outcome has this code. */
+  call(name: string, args?: object, code?: string): Promise<Answer>;
+}
+
+export interface Answer {
+  result: Record<string, unknown>;
+  approvalUrl: string;
+  operationId?: string;
+  replayed?: boolean;
+}
+
+function visitorOf(client: Client, person: Browser, token: string): Visitor {
+  return {
+    person,
+    list: () => client.send({ method: "tools/list", params: {} }, token),
+    async call(name, args = {}, code = "OK") {
+      const answer = await client.send({ method: "tools/call", params: { name, arguments: args } }, token);
+      const outcome = answer._meta?.["goppi/outcome"];
+      if (outcome?.code !== code) throw new Error(`${name} should give ${code}: ${answer.content?.[0]?.text}`);
+      return { approvalUrl: "", ...outcome, result: answer.structuredContent ?? {} };
+    },
+  };
+}
+
+export async function startSite({ fillers = 0, rules = 0 } = {}): Promise<Site> {
+  const { bindings, queueConsumers, ...options } = optionsWith(fillers);
+  await using stack = new AsyncDisposableStack();
+  const runtime = stack.use(
+    await startRuntime("metered", {
+      ...options,
+      bindings: { ...bindings, RULES: rules },
+      // Each reading waits for the consumer.
+      queueConsumers: mapValues({ ...Object(queueConsumers) }, (one) => ({ ...Object(one), maxBatchTimeout: 0.01 })),
+    }),
+  );
+  const { origin, db } = runtime;
+  const client = stack.use(openClient(origin, "2026-07-28"));
+  const people = await populate(db, 1);
+  const started = stack.move();
+  return {
+    ...runtime,
+    async meter(command, body = {}) {
+      const response = await fetch(`${origin}/meter/${command}`, { method: "POST", body: JSON.stringify(body) });
+      if (!response.ok) throw new Error(`The meter's ${command} failed: ${await response.text()}`);
+      return response.json();
+    },
+    async visit(role) {
+      const [agent] = await connectAll(
+        origin,
+        people.filter(({ email }) => email.startsWith(role)),
+        consent,
+      );
+      if (!agent) throw new Error(`No ${role} was seeded.`);
+      return visitorOf(client, await new Browser(origin).signIn(agent.email), agent.token);
+    },
+    [Symbol.asyncDispose]: () => started.disposeAsync(),
+  };
+}

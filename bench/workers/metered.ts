@@ -1,0 +1,44 @@
+import type { AuditEvent } from "../../src/audit/event.ts";
+import { appendEvents } from "../../src/audit/log.ts";
+import * as goppi from "../../src/index.ts";
+import { metered } from "../meter/bindings.ts";
+import { meter, type Settings } from "../meter/meter.ts";
+import { meteredObject, runOut } from "../meter/objects.ts";
+import app from "./goppi.ts";
+
+// The reference app behind the meter, which is worked through /meter/.
+
+export const GrantObject = meteredObject(goppi.GrantObject, "GOPPI_GRANTS");
+export const OperationObject = meteredObject(goppi.OperationObject, "GOPPI_OPERATIONS");
+export const UsageObject = meteredObject(goppi.UsageObject, "GOPPI_USAGE");
+
+async function command(name: string, request: Request, env: goppi.Env): Promise<Response> {
+  if (name === "set") meter.settings = await request.json<Settings>();
+  if (name === "append") await appendEvents(env.GOPPI_DB, await request.json<AuditEvent[]>());
+  if (name === "run-out") await runOut();
+  return Response.json(await meter.take());
+}
+
+function watched(ctx: ExecutionContext): ExecutionContext {
+  const waitUntil = ctx.waitUntil.bind(ctx);
+  return Object.assign(ctx, { waitUntil: (work: Promise<unknown>) => waitUntil(meter.during(work)) });
+}
+
+// goppi keeps what it has built for as long as it is handed the same bindings.
+let [forRequests, forConsumers]: (goppi.Env | undefined)[] = [];
+
+export default {
+  fetch(request, env, ctx) {
+    const [, name] = /^\/meter\/(.+)/.exec(new URL(request.url).pathname) ?? [];
+    if (name) return command(name, request, env);
+    forRequests ??= metered(env, true);
+    const bindings = forRequests;
+    return meter.request(() => app.fetch(request, bindings, watched(ctx)));
+  },
+  async queue(batch, env, ctx) {
+    forConsumers ??= metered(env, false);
+    meter.reading.consumerRuns++;
+    await app.queue(batch, forConsumers, watched(ctx));
+    meter.unfinished -= batch.messages.length;
+  },
+} satisfies ExportedHandler<goppi.Env>;
