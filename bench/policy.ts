@@ -68,7 +68,7 @@ const ADD_MEETINGS = `insert into meetings (id, tenant_id, group_id, title, note
 /** From the agent's call to the page that says it is done. */
 async function timeBatches(): Promise<Record<string, Figures>> {
   await using site = await startSite();
-  const { person, call } = await site.visit("owner");
+  const { person, call } = await site.connect(await site.signIn("owner"));
 
   async function archive(size: number, query: string): Promise<{ ms: number; statements: number }> {
     await site.db

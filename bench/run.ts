@@ -4,12 +4,16 @@ import { measureCost, measureDistance } from "./distance.ts";
 import { measureReads, measureWrites } from "./http/throughput.ts";
 import { measurePolicy } from "./policy.ts";
 import { combine, type Measurement, printTables, type Report } from "./report.ts";
+import { measureStart } from "./start.ts";
+import { measureWidth } from "./width/measure.ts";
 
 /** They run one after another, so that none takes CPU from another. */
 const MEASUREMENTS: Record<string, Measurement> = {
   policy: measurePolicy,
   distance: measureDistance,
   cost: measureCost,
+  width: measureWidth,
+  start: measureStart,
   reads: measureReads,
   writes: measureWrites,
 };

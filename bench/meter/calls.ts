@@ -11,7 +11,7 @@ const ADD_MEETING = `insert into meetings (id, tenant_id, group_id, title, notes
 
 /** Makes each kind of call by itself in a warm isolate, so that it shares no trip, message or alarm with another. */
 export async function meterCalls(site: Site, delayMs: number): Promise<Readings> {
-  const { person, list, call } = await site.visit("owner");
+  const { person, list, call } = await site.connect(await site.signIn("owner"));
   const after = async (act: Promise<unknown>): Promise<Reading> => act.then(() => site.meter("take"));
 
   async function play(round: number): Promise<Readings> {

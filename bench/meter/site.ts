@@ -2,17 +2,18 @@ import { Browser } from "../../scripts/lib/browser.ts";
 import { type Client, openClient, type Result } from "../http/client.ts";
 import { mapValues } from "../records.ts";
 import { populate } from "../servers/data.ts";
-import { consent, optionsWith } from "../servers/goppi.ts";
+import { allow, optionsWith } from "../servers/goppi.ts";
 import { type Runtime, startRuntime } from "../servers/runtime.ts";
-import { connectAll } from "../servers/tokens.ts";
+import { tokenFor } from "../servers/tokens.ts";
 import type { Reading } from "./meter.ts";
 
 /** The reference app behind the meter, with the one tenant `tenant0`. */
 export interface Site extends Runtime {
   /** Returns the reading once the command, and all that follows from earlier requests, is done. */
-  meter(command: "take" | "set" | "append" | "run-out", body?: object): Promise<Reading>;
-  /** Signs one of the tenant's people in, and connects an agent for them. */
-  visit(role: "owner" | "manager"): Promise<Visitor>;
+  meter(command: "take" | "set" | "run-out", body?: object): Promise<Reading>;
+  signIn(role: "owner" | "manager"): Promise<Browser>;
+  /** Connects an agent for the person. */
+  connect(person: Browser): Promise<Visitor>;
 }
 
 export interface Visitor {
@@ -55,7 +56,7 @@ export async function startSite({ fillers = 0, rules = 0 } = {}): Promise<Site> 
   );
   const { origin, db } = runtime;
   const client = stack.use(openClient(origin, "2026-07-28"));
-  const people = await populate(db, 1);
+  await populate(db, 1);
   const started = stack.move();
   return {
     ...runtime,
@@ -64,15 +65,8 @@ export async function startSite({ fillers = 0, rules = 0 } = {}): Promise<Site> 
       if (!response.ok) throw new Error(`The meter's ${command} failed: ${await response.text()}`);
       return response.json();
     },
-    async visit(role) {
-      const [agent] = await connectAll(
-        origin,
-        people.filter(({ email }) => email.startsWith(role)),
-        consent,
-      );
-      if (!agent) throw new Error(`No ${role} was seeded.`);
-      return visitorOf(client, await new Browser(origin).signIn(agent.email), agent.token);
-    },
+    signIn: (role) => new Browser(origin).signIn(`${role}@tenant0.test`),
+    connect: async (person) => visitorOf(client, person, await tokenFor(origin, (url) => allow(person, url))),
     [Symbol.asyncDispose]: () => started.disposeAsync(),
   };
 }

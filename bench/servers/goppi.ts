@@ -32,9 +32,12 @@ export function optionsWith(fillers: number): WorkerOptions {
   };
 }
 
-export async function consent(url: URL, { email }: Person): Promise<URL | undefined> {
-  const browser = await new Browser(url.origin).signIn(email);
+export async function allow(browser: Browser, url: URL): Promise<URL | undefined> {
   return (await browser.press(await browser.open(url), "Allow")).location;
+}
+
+export async function consent(url: URL, { email }: Person): Promise<URL | undefined> {
+  return allow(await new Browser(url.origin).signIn(email), url);
 }
 
 async function start(stack: AsyncDisposableStack, fillers: number, tenants: number): Promise<Server> {

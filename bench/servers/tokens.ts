@@ -9,21 +9,21 @@ export interface Agent extends Person {
 /** The person's part: takes the authorization URL, and returns the URL that their browser is sent back to. */
 export type Consent = (url: URL, person: Person) => Promise<URL | undefined>;
 
-async function connect(origin: string, person: Person, consent: Consent): Promise<Agent> {
+/** Gets a token with the official client: discovery, registration, consent, and the code with PKCE. */
+export async function tokenFor(origin: string, consent: (url: URL) => Promise<URL | undefined>): Promise<string> {
   const serverUrl = new URL("/mcp", origin);
   const oauth = new MemoryOAuth("Benchmark", "http://127.0.0.1:1/callback");
   await auth(oauth, { serverUrl });
-  const callback = oauth.authorizationUrl && (await consent(oauth.authorizationUrl, person));
+  const callback = oauth.authorizationUrl && (await consent(oauth.authorizationUrl));
   const { code, iss } = Object.fromEntries(callback?.searchParams ?? []);
   if (code) await auth(oauth, { serverUrl, authorizationCode: code, iss });
   const token = oauth.tokens()?.access_token;
-  if (!token) throw new Error(`${person.email} got no token from ${origin}.`);
-  return { ...person, token };
+  if (!token) throw new Error(`No token came from ${origin}.`);
+  return token;
 }
 
-/** Gets each person a token with the official client: discovery, registration, consent, and the code with PKCE. */
 export async function connectAll(origin: string, people: readonly Person[], consent: Consent): Promise<Agent[]> {
   const agents: Agent[] = [];
-  for (const person of people) agents.push(await connect(origin, person, consent));
+  for (const person of people) agents.push({ ...person, token: await tokenFor(origin, (url) => consent(url, person)) });
   return agents;
 }

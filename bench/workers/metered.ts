@@ -1,5 +1,3 @@
-import type { AuditEvent } from "../../src/audit/event.ts";
-import { appendEvents } from "../../src/audit/log.ts";
 import * as goppi from "../../src/index.ts";
 import { metered } from "../meter/bindings.ts";
 import { meter, type Settings } from "../meter/meter.ts";
@@ -12,9 +10,8 @@ export const GrantObject = meteredObject(goppi.GrantObject, "GOPPI_GRANTS");
 export const OperationObject = meteredObject(goppi.OperationObject, "GOPPI_OPERATIONS");
 export const UsageObject = meteredObject(goppi.UsageObject, "GOPPI_USAGE");
 
-async function command(name: string, request: Request, env: goppi.Env): Promise<Response> {
+async function command(name: string, request: Request): Promise<Response> {
   if (name === "set") meter.settings = await request.json<Settings>();
-  if (name === "append") await appendEvents(env.GOPPI_DB, await request.json<AuditEvent[]>());
   if (name === "run-out") await runOut();
   return Response.json(await meter.take());
 }
@@ -30,7 +27,7 @@ let [forRequests, forConsumers]: (goppi.Env | undefined)[] = [];
 export default {
   fetch(request, env, ctx) {
     const [, name] = /^\/meter\/(.+)/.exec(new URL(request.url).pathname) ?? [];
-    if (name) return command(name, request, env);
+    if (name) return command(name, request);
     forRequests ??= metered(env, true);
     const bindings = forRequests;
     return meter.request(() => app.fetch(request, bindings, watched(ctx)));
