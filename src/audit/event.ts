@@ -47,7 +47,7 @@ export const auditEvent = z.object({
   traceId: z.string(),
   /** The W3C header value that the client sent, if any. */
   traceparent: word,
-  actorType: z.enum(["human", "agent"]),
+  actorType: z.enum(["human", "agent", "system"]),
   tenantId: z.string(),
   userId: z.string(),
   /** Whose rows were erased. `userId` is who asked for it. */

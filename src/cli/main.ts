@@ -1,6 +1,7 @@
 import { Command, CommanderError } from "commander";
 import { auditVerify } from "./audit-verify.ts";
 import { registerProjectCommands } from "./project-commands.ts";
+import { registerRegistryCommands } from "./registry.ts";
 import { EXIT, InputError, printError, printReport, type Report } from "./report.ts";
 
 const EXIT_CODES = `
@@ -22,6 +23,7 @@ function commands(done: (report: Report) => void): Command {
     .addHelpText("afterAll", EXIT_CODES)
     .exitOverride();
   registerProjectCommands(program, done);
+  registerRegistryCommands(program, done);
   program
     .command("audit")
     .description("Work with an exported log.")

@@ -2,10 +2,12 @@ import { isStopped } from "../tenant/controls.ts";
 import type { Caller } from "../tenant/entitlement.ts";
 import { isSwitchedOn } from "../tenant/switches.ts";
 import { Halt } from "../tool/outcome.ts";
+import { admitsUser } from "../tool/provider.ts";
 import type { Entry } from "../tool/registry.ts";
 import { type Call, principalOf } from "./call.ts";
 import { insufficientScope, RATE_LIMITED, READ_ONLY, STOPPED, UNAUTHENTICATED, unknownTool } from "./failures.ts";
 import type { Guard } from "./guard.ts";
+import { QUARANTINED, quarantineOf } from "./quarantine.ts";
 
 /** The caller's connection, membership and roles as they are now. */
 export async function reauthenticate(call: Call): Promise<Caller> {
@@ -19,8 +21,16 @@ export async function limitRate({ guard, caller }: Call): Promise<void> {
 }
 
 /** Whether the operator's allowlist and the tenant's own switches both leave the tool open to agents. */
-export function isOffered(guard: Guard, { controls }: Caller, entry: Entry, now: number): boolean {
+function isAllowed(guard: Guard, { controls }: Caller, entry: Entry, now: number): boolean {
   return guard.openToAgents(entry, now) && isSwitchedOn(controls, entry.tool, now);
+}
+
+/** Whether the caller's agents are shown the tool. */
+export function isOffered(guard: Guard, caller: Caller, entry: Entry, now: number): boolean {
+  const { tool } = entry;
+  return (
+    isAllowed(guard, caller, entry, now) && admitsUser(tool.openTo, caller.user) && !quarantineOf(caller.controls, tool)
+  );
 }
 
 /** The tool's scopes, if the tool is open to agents and the caller's token lacks any of them. */
@@ -31,21 +41,25 @@ export function scopesToAskFor(guard: Guard, caller: Caller, name: string): read
   return entry.tool.scopes.every((scope) => connection.scopes.includes(scope)) ? undefined : entry.tool.scopes;
 }
 
-function whyHidden(guard: Guard, entry: Entry): string {
+function whyHidden(guard: Guard, caller: Caller, entry: Entry): string | undefined {
+  if (!admitsUser(entry.tool.openTo, caller.user)) return "NOT_OPEN_TO_CALLER";
+  if (!caller.connection || isAllowed(guard, caller, entry, Date.now())) return undefined;
   if (!guard.inMode(entry.tool)) return "READ_ONLY";
   return guard.openToAgents(entry, Date.now()) ? "SWITCHED_OFF" : "NOT_ON_ALLOWLIST";
 }
 
-/** A person's own call skips what exists to rein in agents: all of this but read-only mode. */
+/** A person's own call skips what exists to rein in agents: the allowlist, the switches, stops and scopes. */
 export function admit({ guard, caller, facts }: Call, toolName: string): Entry {
   const entry = guard.config.registry.get(toolName);
   if (!entry) throw new Halt(unknownTool(toolName));
-  if (caller.connection && !isOffered(guard, caller, entry, Date.now())) {
+  const hidden = whyHidden(guard, caller, entry);
+  if (hidden) {
     // Only the log says why. The agent can't tell a hidden tool from one that does not exist.
-    facts.reason = whyHidden(guard, entry);
+    facts.reason = hidden;
     throw new Halt(unknownTool(toolName));
   }
   if (!guard.inMode(entry.tool)) throw new Halt(READ_ONLY);
+  if (quarantineOf(caller.controls, entry.tool)) throw new Halt(QUARANTINED);
   if (caller.connection && (guard.settings.GOPPI_STOP || isStopped(caller.controls, caller.connection, toolName))) {
     throw new Halt(STOPPED);
   }

@@ -1,5 +1,5 @@
 import { STEP_UP_WINDOW } from "../approval/grant.ts";
-import { type Attributes, type RecentRead, UNDELEGATED } from "../policy/attributes.ts";
+import { type Attributes, providerOf, type RecentRead, UNDELEGATED } from "../policy/attributes.ts";
 import { effectiveRisk } from "../policy/defaults.ts";
 import type { Caller } from "../tenant/entitlement.ts";
 import type { Delegation } from "../tool/define-tool.ts";
@@ -57,6 +57,7 @@ export function attributesOf(
     subject: subjectAttributes(caller, request.delegation, call.authTime),
     action: {
       tool: tool.name,
+      ...providerOf(tool),
       risk: effectiveRisk(tool, object, call.guard.config.policy.settings),
       undo: request.undo === true,
       external: tool.external === true,

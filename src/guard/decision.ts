@@ -1,4 +1,4 @@
-import type { Attributes, RecentRead } from "../policy/attributes.ts";
+import { type Attributes, providerOf, type RecentRead } from "../policy/attributes.ts";
 import {
   applyRules,
   applyRuling,
@@ -91,7 +91,16 @@ export async function decideOnConnecting(guard: Guard, caller: Caller): Promise<
   const rules = sets.flatMap((set) => set.rules).filter(({ rule }) => rule.connect);
   const attributes: Attributes = {
     subject: subjectAttributes(caller),
-    action: { tool: "", risk: "READ", undo: false, external: false, cost: 0, recipients: 0, outsideRecipients: 0 },
+    action: {
+      tool: "",
+      ...providerOf({}),
+      risk: "READ",
+      undo: false,
+      external: false,
+      cost: 0,
+      recipients: 0,
+      outsideRecipients: 0,
+    },
     object: { records: 0, sensitivity: "PUBLIC", types: [] },
     environment: {
       now: Date.now(),

@@ -16,6 +16,7 @@ import { type UsageClient, usageClient } from "../usage/usage-object.ts";
 import { type Allowlist, parseAllowlist, withBuiltins } from "./allowlist.ts";
 import type { Builtin } from "./call.ts";
 import { Policies, type PolicyConfig } from "./policies.ts";
+import { isVoidedByQuarantine, QUARANTINED } from "./quarantine.ts";
 import { RateLimiter } from "./rate.ts";
 import { readSettings, requireBindings, requireSecret, type Settings } from "./settings.ts";
 
@@ -80,8 +81,11 @@ export class Guard {
     return newGrantId(this.env.GOPPI_GRANTS);
   }
 
-  grant(id: string, command: GrantCommand = { do: "read" }): Promise<Grant | undefined> {
-    return sendToGrant(this.env.GOPPI_GRANTS, id, command);
+  /** Grants can't be listed, so one that a quarantine has voided is revoked when it is next read. */
+  async grant(id: string, command: GrantCommand = { do: "read" }): Promise<Grant | undefined> {
+    const grant = await sendToGrant(this.env.GOPPI_GRANTS, id, command);
+    if (command.do !== "read" || !grant || !(await isVoidedByQuarantine(this, grant))) return grant;
+    return this.grant(id, { do: "revoke", cause: { reason: "REFUSED", failure: QUARANTINED } });
   }
 
   /** Restoring D1 does not rewind Durable Objects. A new epoch leaves the old ones behind. */

@@ -20,6 +20,7 @@ import { CHANGED_MEANWHILE, inProgress } from "./failures.ts";
 import { fulfil, type Permit } from "./fulfil.ts";
 import { checkRequirements, loadPermitted, type Subject } from "./load.ts";
 import { lookUp, overtaken, type Slot, selectionIn } from "./look-up.ts";
+import { checkPin } from "./quarantine.ts";
 import { enqueue } from "./queued.ts";
 import { record } from "./record.ts";
 import { replay } from "./replay.ts";
@@ -87,6 +88,8 @@ async function guarded(request: Request, reader: unknown): Promise<Outcome | Aga
     throw loaded.reason;
   }
   const subject = loaded.value;
+  // 5. A tool that another server defines must still be as it was reviewed.
+  if (request.tool.pinned) await checkPin(request);
 
   // 6. Decide.
   const decision = await decideOn(request, subject);

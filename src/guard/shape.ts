@@ -1,3 +1,4 @@
+import { errorIn } from "../tool/define-tool.ts";
 import { mask, maskAddress, maskWhole } from "../tool/mask.ts";
 import type { Success } from "../tool/outcome.ts";
 import type { Request } from "./call.ts";
@@ -13,5 +14,6 @@ export function shape({ call, tool }: Request, decision: Decision, success: Succ
   if (tool.discloses !== false && (sensitivity === "CONFIDENTIAL" || sensitivity === "RESTRICTED")) {
     call.discloses = sensitivity;
   }
-  return { ...success, result: mask(mask(success.result, tool.mask ?? [], maskAddress), decision.mask, maskWhole) };
+  const result = mask(mask(success.result, tool.mask ?? [], maskAddress), decision.mask, maskWhole);
+  return { ...success, reason: errorIn(tool, result) ?? success.reason, result };
 }

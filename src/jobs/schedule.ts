@@ -7,6 +7,7 @@ import { pruneLogs } from "../evidence/retention.ts";
 import { signLogs } from "../evidence/signing.ts";
 import type { Guard } from "../guard/guard.ts";
 import { retentionOf, signerOf } from "../guard/log.ts";
+import { sweepPins } from "../guard/quarantine.ts";
 import { sweepUnsettled } from "../guard/sweep.ts";
 import { logFault } from "../tool/fault.ts";
 
@@ -29,6 +30,7 @@ export async function runChores(guard: Guard, now: number): Promise<void> {
     "pruning names": () => pruneNames(db, now),
     "pruning the log": () => pruneLogs(db, retention, now),
     "retrying dead letters": () => retryLetters(db, retention, now),
+    "looking for drift": () => sweepPins(guard),
   };
   const failed: string[] = [];
   for (const [name, chore] of Object.entries(chores)) {

@@ -13,10 +13,10 @@ import type { JsonObject, Outcome } from "../tool/outcome.ts";
 import type { Entry, Listing, Registry } from "../tool/registry.ts";
 
 /** Clients hold a result to the output schema, which says nothing of what a tool makes of that result. */
-export function listed({ tool, listing }: Entry): Omit<Listing, "outputSchema"> {
+export function listed({ tool, listing }: Entry): Omit<Listing, "outputSchema"> & Partial<Listing> {
   if (!tool.present) return listing;
   const { outputSchema: _, ...rest } = listing;
-  return rest;
+  return { ...rest, outputSchema: tool.pinned?.outputSchema };
 }
 
 function text(words: string): TextContent {

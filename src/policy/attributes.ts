@@ -1,5 +1,6 @@
-import type { Delegation } from "../tool/define-tool.ts";
+import type { Delegation, ToolTraits } from "../tool/define-tool.ts";
 import type { JsonObject } from "../tool/outcome.ts";
+import { APP, type Trust } from "../tool/provider.ts";
 import type { Risk, Sensitivity } from "../tool/risk.ts";
 
 export const WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"] as const;
@@ -10,6 +11,11 @@ export const AUTHENTICATIONS = ["token", "session", "step-up"] as const;
 export type RecentRead = (typeof RECENT_READS)[number];
 
 export const UNDELEGATED: Delegation = { initiator: "", executor: "", depth: 0 };
+
+/** The app's own code is trusted unless it says otherwise, and no other provider's is. */
+export function providerOf({ provider = APP, trust }: Partial<ToolTraits>): { provider: string; trust: Trust } {
+  return { provider, trust: trust ?? (provider === APP ? "OWN" : "UNTRUSTED") };
+}
 
 /** All that a decision rests on. An optional attribute is one that the log does not hold, or that nothing asked for. */
 export interface Attributes {
@@ -29,6 +35,8 @@ export interface Attributes {
   };
   action: {
     tool: string;
+    provider: string;
+    trust: Trust;
     /** The effective class. */
     risk: Risk;
     undo: boolean;

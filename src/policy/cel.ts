@@ -1,7 +1,9 @@
 import { type ASTNode, Environment } from "@marcbachmann/cel-js";
 import { LRUCache } from "lru-cache";
+import { TRUSTS } from "../tool/provider.ts";
 import { RISKS, SENSITIVITIES } from "../tool/risk.ts";
 import { plainHost } from "../tool/text.ts";
+import { onlyInFolder, onlyRecipients } from "./arguments.ts";
 import { type Attributes, AUTHENTICATIONS, CHANNELS, RECENT_READS, WEEKDAYS } from "./attributes.ts";
 
 const TEXT = "string";
@@ -30,6 +32,8 @@ const VARIABLES = {
     ctor: class {},
     fields: {
       tool: TEXT,
+      provider: TEXT,
+      trust: TEXT,
       risk: TEXT,
       undo: "bool",
       external: "bool",
@@ -59,6 +63,7 @@ const CHOICES: Record<string, readonly string[]> = {
   "subject.actor": ["agent", "human"],
   "subject.authentication": AUTHENTICATIONS,
   "action.risk": RISKS,
+  "action.trust": TRUSTS,
   "object.sensitivity": SENSITIVITIES,
   "environment.weekday": WEEKDAYS,
   "environment.channel": CHANNELS,
@@ -68,6 +73,8 @@ const CHOICES: Record<string, readonly string[]> = {
 const cel = new Environment({ limits: { maxAstNodes: 1000, maxDepth: 50 } });
 for (const [name, type] of Object.entries(VARIABLES))
   cel.registerType(`goppi_${name}`, type).registerVariable(name, `goppi_${name}`);
+cel.registerFunction("onlyInFolder(dyn, string): bool", onlyInFolder);
+cel.registerFunction("onlyRecipients(dyn, list<string>): bool", onlyRecipients);
 
 export type Variables = Record<keyof typeof VARIABLES, object>;
 
@@ -126,15 +133,15 @@ function checkPresence(source: string, node: ASTNode): void {
   throw new ConditionError(source, node.start, `every call has ${attribute}. Use has() on the fields of action.args`);
 }
 
-/** Parses and type-checks a CEL condition. Tool names in it are checked too, if `tools` is given. */
-export function compileCondition(source: string, tools?: readonly string[]): Condition {
+/** Parses and type-checks a CEL condition. The names of tools and providers in it are checked too, if given. */
+export function compileCondition(source: string, tools?: readonly string[], providers?: readonly string[]): Condition {
   const { valid, type, error } = cel.check(source);
   if (!valid) throw new ConditionError(source, error?.range?.start ?? 0, error?.summary ?? "it is not valid CEL");
   if (type !== "bool" && type !== "dyn") throw new ConditionError(source, 0, `it gives a ${type}, not true or false`);
   const evaluate = cel.parse(source);
   const nodes = [...nodesOf(evaluate.ast)];
   for (const node of nodes) {
-    checkChoices(source, node, { ...CHOICES, "action.tool": tools });
+    checkChoices(source, node, { ...CHOICES, "action.tool": tools, "action.provider": providers });
     checkPresence(source, node);
   }
   return {

@@ -25,11 +25,12 @@ export function toRecord({ subject, action, object, environment }: Attributes): 
 export function fromRecord(
   event: AuditEvent,
   recorded: Recorded,
-  action: Pick<Attributes["action"], "tool" | "risk" | "external" | "cost">,
+  action: Pick<Attributes["action"], "tool" | "provider" | "trust" | "risk" | "external" | "cost">,
 ): Attributes {
   const { roles, authentication, clientHost = "", recipients = 0, outsideRecipients = 0 } = recorded;
   const { records, sensitivity, types, timeZone, recentlyRead, overAllowance = false } = recorded;
-  const { actorType: actor, userId: user, tenantId: tenant, clientId: client = "", delegation } = event;
+  const actor = event.actorType === "human" ? "human" : "agent";
+  const { userId: user, tenantId: tenant, clientId: client = "", delegation } = event;
   const chain = delegation ? { depth: delegation.depth } : { depth: 0, initiator: "", executor: "" };
   return {
     subject: { actor, user, tenant, roles, authentication, client, clientHost, ...chain },

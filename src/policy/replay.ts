@@ -1,6 +1,7 @@
 import type { AuditEvent } from "../audit/event.ts";
 import type { ToolTraits } from "../tool/define-tool.ts";
 import { higher, RISKS } from "../tool/risk.ts";
+import { providerOf } from "./attributes.ts";
 import { decide, type ToolPolicy } from "./decide.ts";
 import { effectiveRisk } from "./defaults.ts";
 import { OUTSIDE } from "./outside.ts";
@@ -47,7 +48,13 @@ function isFirstDecision({ type, outcome, replayed, attempt, grantId, standing }
 function judge(event: AuditEvent, recorded: Recorded, tool: ToolTraits, policy: ToolPolicy): Judgement {
   const risk = higher(RISKS, effectiveRisk(tool, recorded, policy.settings), (recorded.undo && event.risk) || "READ");
   const { name, external = false, cost = 0 } = tool;
-  const attributes = fromRecord(event, recorded, { tool: name, risk, external, cost: recorded.undo ? 0 : cost });
+  const attributes = fromRecord(event, recorded, {
+    tool: name,
+    ...providerOf(tool),
+    risk,
+    external,
+    cost: recorded.undo ? 0 : cost,
+  });
   const { failed } = decide(policy, tool, attributes);
   const blind = failed.filter(({ condition }) => [...condition.reads].some((read) => UNRECORDED.test(read)));
   const { full } = decide({ ...policy, rules: policy.rules.filter((rule) => !blind.includes(rule)) }, tool, attributes);

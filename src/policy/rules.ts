@@ -2,6 +2,7 @@ import * as z from "zod";
 import { canonical, sha256 } from "../tool/digest.ts";
 import { fieldsOf } from "../tool/json-schema.ts";
 import { SetupError } from "../tool/outcome.ts";
+import { APP } from "../tool/provider.ts";
 import { type Entry, hasStringAt, type Registry } from "../tool/registry.ts";
 import { type Condition, ConditionError, compileCondition } from "./cel.ts";
 import { hasLimits, ruling } from "./verdict.ts";
@@ -59,9 +60,10 @@ export interface RuleSet {
 
 /**
  * Whether masking this path would leave something showing: the output has it, and not only as a string. An export that
- * lacks the field has packed its records into a file, where no mask reaches.
+ * lacks the field has packed its records into a file, where no mask reaches, and another server's tool has put them in text.
  */
 export function cannotMask({ tool, listing }: Entry, path: string): boolean {
+  if (tool.pinned) return true;
   if (tool.exports && !hasStringAt(listing.outputSchema, path)) return true;
   const isLeaf = (type: unknown): boolean => type !== undefined && type !== "array" && type !== "null";
   return fieldsOf(listing.outputSchema).some(([at, { type }]) => at === path && isLeaf(type) && type !== "string");
@@ -86,7 +88,8 @@ function compileRule(given: unknown, index: number, owner: string, registry: Reg
   const mistake = registry && mistakeAgainst(registry, parsed.data);
   if (mistake) throw new SetupError(`${name}: ${mistake}.`);
   try {
-    const condition = compileCondition(parsed.data.when ?? "true", registry && [...registry.keys()]);
+    const providers = registry && [...new Set([APP, ...registry.values().map(({ tool }) => tool.provider ?? APP)])];
+    const condition = compileCondition(parsed.data.when ?? "true", registry && [...registry.keys()], providers);
     if (parsed.data.connect && [...condition.reads].some((read) => /^(action|object)\./.test(read))) {
       throw new SetupError(`${name}: there is no action or object at consent, so a connect rule can't read them.`);
     }

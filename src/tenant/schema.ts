@@ -29,7 +29,17 @@ export const controls = sqliteTable(
     /** Empty for the whole deployment. */
     tenantId: text("tenant_id").notNull(),
     kind: text({
-      enum: ["stop:all", "stop:tool", "stop:client", "stop:connection", "read-only", "tool", "rules", "passkeys"],
+      enum: [
+        "stop:all",
+        "stop:tool",
+        "stop:client",
+        "stop:connection",
+        "read-only",
+        "tool",
+        "rules",
+        "passkeys",
+        "quarantine",
+      ],
     }).notNull(),
     /** What a stop or switch covers. For the deployment's rules, the deployed version that this row overrides. */
     subject: text().notNull(),

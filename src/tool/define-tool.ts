@@ -2,6 +2,7 @@ import type { CallToolResult } from "@modelcontextprotocol/server";
 import type * as z from "zod";
 import type { Awaitable, Backend, Target, TargetState, User } from "./backend.ts";
 import type { JsonObject } from "./outcome.ts";
+import type { Audience, Pinned, Trust } from "./provider.ts";
 import type { Risk } from "./risk.ts";
 
 /** What a person sees before they approve. Every field is part of the fingerprint. */
@@ -108,6 +109,12 @@ export interface ToolTraits {
   scopes: readonly string[];
   /** The team that answers for the tool. */
   owner?: string;
+  /** Whose code runs it. The app's own by default. */
+  provider?: string;
+  /** How far that provider is trusted, for rules to read. */
+  trust?: Trust;
+  /** Who has the tool at all. Everyone by default. */
+  openTo?: Audience;
   /** Change it when the tool's behaviour changes, to void approvals given for the old one. */
   version?: string;
   /** Ask more than the class does: for every call, or for every call with step-up. */
@@ -198,6 +205,8 @@ interface Erased<Input, Result> extends ToolTraits, Steps<JsonObject, unknown, u
   backend: Backend;
   /** Set by `defineBatchTool`: how many of the selection will not run. */
   refused?(loaded: unknown): number;
+  /** Set for a tool that another server defines. */
+  pinned?: Pinned;
   input: z.ZodObject & z.ZodType<JsonObject, Input>;
   output: z.ZodObject & z.ZodType<Result>;
 }
@@ -241,6 +250,11 @@ export function defineTool<Class extends Risk, In extends z.ZodObject, Out exten
 /** Whether all of the tool's effects commit together with their receipt. */
 export function isLedgered(tool: Tool): boolean {
   return tool.backend.ledger !== undefined && (tool.retry ? tool.retry === "ledger" : !tool.external);
+}
+
+/** Whether the tool ran, and its result says that it went wrong. The log then gives this reason. */
+export function errorIn({ pinned }: Tool, result: JsonObject | undefined): "TOOL_ERROR" | undefined {
+  return pinned && result?.isError === true ? "TOOL_ERROR" : undefined;
 }
 
 export function isBatch(tool: Tool): boolean {

@@ -14,6 +14,11 @@ export function plainSchema(schema: z.ZodObject, io: "input" | "output"): Object
     override: ({ zodSchema, jsonSchema }) => {
       const { id: _id, ...meta } = z.globalRegistry.get(zodSchema) ?? {};
       Object.assign(jsonSchema, meta);
+      // Both say nothing, and cost a model tokens.
+      if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER) delete jsonSchema.minimum;
+      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+      // Some clients take `{}` for a mistake.
+      if (JSON.stringify(jsonSchema.additionalProperties) === "{}") jsonSchema.additionalProperties = true;
     },
   });
   return { ...plain, type: "object" };

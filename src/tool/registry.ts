@@ -4,6 +4,7 @@ import { canonical, sha256 } from "./digest.ts";
 import { fieldsOf, type ObjectSchema, plainSchema, type Schema } from "./json-schema.ts";
 import { LIMITS } from "./limits.ts";
 import { SetupError } from "./outcome.ts";
+import { APP, TRUSTS } from "./provider.ts";
 import { atLeast, RISKS } from "./risk.ts";
 
 /** A tool as `tools/list` shows it. */
@@ -37,14 +38,19 @@ export const quota = z.strictObject({ calls: z.int().min(0).max(LIMITS.quotaCall
 export const step = z.custom((value) => typeof value === "function", "expected a function");
 const zodObject = z.instanceof(z.ZodObject, { error: "expected a zod object schema" });
 
+/** One dotted or long name makes some clients hide every tool. */
+export const toolName = z.string().regex(/^[a-zA-Z0-9_-]{1,48}$/, "use 1 to 48 letters, digits, _ or -");
+
 const traits = z.object({
-  // One dotted or long name makes some clients hide every tool.
-  name: z.string().regex(/^[a-zA-Z0-9_-]{1,48}$/, "use 1 to 48 letters, digits, _ or -"),
+  name: toolName,
   title: z.string().optional(),
   description: z.string().min(1),
   risk: z.enum(RISKS),
   scopes: z.array(z.string()),
   owner: z.string().optional(),
+  provider: z.string().min(1).optional(),
+  trust: z.enum(TRUSTS).optional(),
+  openTo: z.strictObject({ tenants: z.array(z.string()), roles: z.array(z.string()) }).optional(),
   version: z.string().optional(),
   approval: z.enum(["always", "step-up"]).optional(),
   external: z.boolean().optional(),
@@ -79,6 +85,7 @@ const definition = z.strictObject({
   present: step.optional(),
   reconcile: step.optional(),
   execute: step,
+  pinned: z.object({ pin: z.string() }).optional(),
 });
 
 export function hasStringAt(schema: Schema, path: string): boolean {
@@ -97,7 +104,8 @@ function* mistakesIn(tool: Tool, { inputSchema, outputSchema }: Listing): Genera
   if (tool.queued && tool.refused) yield "a batch tool can't be queued";
   if (tool.retry === "ledger" && !tool.backend.ledger) yield 'retry: "ledger" needs a backend with a ledger';
   if (tool.risk !== "READ" && "idempotencyKey" in tool.input.shape) yield "goppi adds idempotencyKey to the input";
-  for (const [path, field] of fieldsOf(inputSchema)) {
+  // A pinned schema is as open as its provider made it.
+  for (const [path, field] of tool.pinned ? [] : fieldsOf(inputSchema)) {
     const isRecord = field.properties === undefined && field.propertyNames !== undefined;
     if (field.type === "object" && field.additionalProperties !== false && !isRecord) {
       yield `make input${path && `.${path}`} a z.strictObject, so that unknown arguments are refused`;
@@ -108,6 +116,11 @@ function* mistakesIn(tool: Tool, { inputSchema, outputSchema }: Listing): Genera
     if (!hasStringAt(inputSchema, path)) yield `secrets: no input string at ${path}`;
 }
 
+function inputSchemaOf({ risk, input, pinned }: Tool): ObjectSchema {
+  const own = plainSchema(risk === "READ" ? input : input.safeExtend({ idempotencyKey }), "input");
+  return pinned ? { ...pinned.inputSchema, properties: { ...pinned.inputSchema.properties, ...own.properties } } : own;
+}
+
 /** The hints follow from the definition. They are told to clients, and no decision reads them. */
 function listingOf(tool: Tool): Listing {
   const reads = tool.risk === "READ";
@@ -115,7 +128,7 @@ function listingOf(tool: Tool): Listing {
     name: tool.name,
     ...(tool.title && { title: tool.title }),
     description: tool.description,
-    inputSchema: plainSchema(reads ? tool.input : tool.input.safeExtend({ idempotencyKey }), "input"),
+    inputSchema: inputSchemaOf(tool),
     outputSchema: plainSchema(tool.output, "output"),
     annotations: {
       readOnlyHint: reads,
@@ -145,7 +158,9 @@ function entryOf(tool: Tool): Entry {
 export function createRegistry(tools: readonly Tool[]): Registry {
   const entries = tools.map(entryOf);
   for (const [name, same] of Map.groupBy(entries, ({ tool }) => tool.name.toLowerCase())) {
-    if (same.length > 1) throw new SetupError(`Two tools are named "${name}". Rename one.`);
+    const providers = same.map(({ tool }) => tool.provider ?? APP).join(" and ");
+    if (same.length > 1)
+      throw new SetupError(`Two tools are named "${name}". Rename one. They come from ${providers}.`);
   }
   return new Map(entries.map((entry) => [entry.tool.name, entry]));
 }

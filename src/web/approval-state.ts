@@ -2,23 +2,27 @@ import { type Grant, isOpen } from "../approval/grant.ts";
 import type { Guard } from "../guard/guard.ts";
 import { awaitsRetry } from "../guard/resume.ts";
 import type { Operation } from "../operation/operation.ts";
+import { errorIn } from "../tool/define-tool.ts";
 import type { Failure } from "../tool/outcome.ts";
 
 /** What became of a request, in the terms that its page uses. */
 export type RequestState =
   | { is: "pending" | "done" | "doneElsewhere" | "readable" | "running" | "retry" | "unknown" }
+  | { is: "errored" }
   | { is: "waiting" | "rejected" | "reopened" | "expired" | "closed" }
   | { is: "changed"; replacedBy: string; policy: boolean }
   | { is: "failed"; failure: Failure };
 
 /** The operation has the last word on whether something happened; the grant says why not. */
 export function requestState(guard: Guard, grant: Grant, operation: Operation | undefined): RequestState {
-  const reads = guard.config.registry.get(grant.request.tool)?.tool.risk === "READ";
+  const tool = guard.config.registry.get(grant.request.tool)?.tool;
+  const reads = tool?.risk === "READ";
   const { state } = grant;
   if (state.status === "rejected") return { is: state.reopened ? "reopened" : "rejected" };
   if (state.status === "revoked" && "replacedBy" in state.cause) {
     return { is: "changed", replacedBy: state.cause.replacedBy, policy: state.cause.reason === "POLICY_CHANGED" };
   }
+  if (operation?.status === "succeeded" && tool && errorIn(tool, operation.receipt.result)) return { is: "errored" };
   if (operation?.status === "succeeded") return { is: state.status === "consumed" ? "done" : "doneElsewhere" };
   if (operation?.status === "running" || operation?.status === "unknown") return { is: operation.status };
   if (operation?.status === "queued") return { is: "running" };

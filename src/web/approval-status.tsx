@@ -17,6 +17,7 @@ export const TONES: Record<RequestState["is"], Tone> = {
   readable: "good",
   retry: "bad",
   unknown: "bad",
+  errored: "bad",
   changed: "bad",
   failed: "bad",
   rejected: "over",

@@ -19,6 +19,8 @@ const TONES: Record<string, Tone> = {
   FORBIDDEN: "danger",
   LIMIT_EXCEEDED: "danger",
   STOPPED: "danger",
+  QUARANTINED: "danger",
+  TOOL_ERROR: "warn",
 };
 
 /** What the event is about: a tool's action and, for someone entitled to it, the name of its target. */
@@ -49,7 +51,9 @@ export function Verdict({ c, event }: { c: WebContext; event: AuditEvent }): JSX
   const why = type === "control.changed" ? undefined : t.reasons[reason];
   return (
     <>
-      <Badge tone={replayed ? "plain" : TONES[outcome]}>{replayed ? t.replayed : why ? `${said}: ${why}` : said}</Badge>{" "}
+      <Badge tone={replayed ? "plain" : (TONES[reason] ?? TONES[outcome])}>
+        {replayed ? t.replayed : why ? `${said}: ${why}` : said}
+      </Badge>{" "}
       {shadowDecision && <Badge tone="warn">{t.inShadow(decisionName(languageOf(c.req.raw), shadowDecision))}</Badge>}
     </>
   );

@@ -1,13 +1,15 @@
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
+import { quarantineOf } from "../../guard/quarantine.ts";
 import { DEPLOYMENT, stopsIn } from "../../tenant/controls.ts";
 import { isReadOnly } from "../../tenant/switches.ts";
+import { admitsUser } from "../../tool/provider.ts";
 import { isOwner, pageOptions, say, type WebContext, workspaceName } from "../context.tsx";
 import { common } from "../messages/common.ts";
 import { frameWords } from "../messages/console.ts";
 import { notice, page } from "../page.tsx";
 import { Text } from "../preview.tsx";
-import { clockOf, controlsOf, tenantRows } from "./member.ts";
+import { clockOf, controlsOf, tenantRows, tenantTools } from "./member.ts";
 
 const MINE = ["home", "activity", "inbox", "passkeys"] as const;
 const WORKSPACE = ["controls", "rules", "history", "unsettled", "log", "metrics", "notifications"] as const;
@@ -54,10 +56,14 @@ async function warningsFor(c: WebContext): Promise<string[]> {
   const stops = stopsIn(tenantRows(c));
   const wide = stopsIn(c.var.member.controls.filter(({ tenantId }) => tenantId === DEPLOYMENT));
   const shadowRules = isOwner(c) ? await controlsOf(c).shadowRules() : [];
+  const quarantined = tenantTools(c)
+    .filter(({ tool }) => isOwner(c) || admitsUser(tool.openTo, c.var.member.user))
+    .flatMap(({ tool }) => (quarantineOf(c.var.member.controls, tool) ? tool.name : []));
   return [
     (settings.GOPPI_STOP || wide.some(({ scope }) => scope === "all")) && t.operatorStop,
     stops.length > 0 && (stops.some(({ scope }) => scope === "all") ? t.stopped : t.partlyStopped),
     (settings.GOPPI_READ_ONLY || isReadOnly(c.var.member.controls)) && t.readOnly,
+    quarantined.length > 0 && t.quarantined(quarantined.join(", ")),
     shadowUpTo && t.shadow(shadowUpTo),
     shadowRules.length > 0 && t.shadowRules(shadowRules.join(", ")),
   ].flatMap((warning) => warning || []);

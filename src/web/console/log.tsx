@@ -11,7 +11,7 @@ import { logWords } from "../messages/log.ts";
 import { Text } from "../preview.tsx";
 import { Action, Verdict } from "./event-words.tsx";
 import { consolePage, pathTo, refuse } from "./frame.tsx";
-import { clockOf, dbOf, peopleNamed, toolTitle } from "./member.ts";
+import { clockOf, dbOf, peopleNamed, tenantTools, toolTitle } from "./member.ts";
 import { type Choice, Older, olderThan, Select } from "./parts.tsx";
 import { actorsOf, showTrace } from "./trace.tsx";
 
@@ -64,7 +64,7 @@ function Filters({ c, people }: { c: WebContext; people: Choice[] }): JSX.Elemen
       <form method="get" action={pathTo("log")} class="fields">
         {select(
           "tool",
-          [...c.env.guard.config.registry.keys()].map((name) => [name, toolTitle(c, name)]),
+          tenantTools(c).map(({ tool: { name } }) => [name, toolTitle(c, name)]),
         )}
         {select(
           "risk",
@@ -99,7 +99,7 @@ async function showLog(c: WebContext): Promise<Response> {
     searchEvents(dbOf(c), search),
     connectionsOf(dbOf(c), { tenantId }),
   ]);
-  const userIds = [userId, ...[...events, ...live].map((row) => row.userId)];
+  const userIds = [userId, ...[...events, ...live].flatMap((row) => row.userId || [])];
   // An id from the address may be anyone's, so the app is not asked for its name.
   const people = [...new Set([...userIds, search.equal?.userId ?? userId])];
   const [nameOf, actorOf] = await Promise.all([peopleNamed(c, userIds), actorsOf(c, events)]);

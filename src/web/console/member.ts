@@ -1,5 +1,7 @@
 import { Controls } from "../../guard/controls.ts";
 import type { Control } from "../../tenant/controls.ts";
+import { admitsTenant } from "../../tool/provider.ts";
+import type { Entry } from "../../tool/registry.ts";
 import type { WebContext } from "../context.tsx";
 import { languageOf } from "../messages/index.ts";
 import { Clock } from "./clock.ts";
@@ -19,6 +21,13 @@ export function tenantRows(c: WebContext): Control[] {
 
 export function clockOf(c: WebContext): Clock {
   return new Clock(c.var.member.timeZone, languageOf(c.req.raw));
+}
+
+/** A tool that is for other tenants is not theirs to know of. */
+export function tenantTools(c: WebContext): Entry[] {
+  return [...c.env.guard.config.registry.values()].filter(({ tool }) =>
+    admitsTenant(tool.openTo, c.var.session.tenantId),
+  );
 }
 
 export function toolTitle(c: WebContext, name: string): string {

@@ -8,7 +8,7 @@ import { controlWords } from "../messages/controls.ts";
 import { Text } from "../preview.tsx";
 import { requireStepUp } from "../step-up.tsx";
 import { pathTo, refuse, saved } from "./frame.tsx";
-import { controlsOf, dbOf, peopleNamed, tenantRows, toolTitle } from "./member.ts";
+import { controlsOf, dbOf, peopleNamed, tenantRows, tenantTools, toolTitle } from "./member.ts";
 import { Badge, Options, Post } from "./parts.tsx";
 
 type Narrow = Exclude<Stop, { scope: "all" }>;
@@ -29,9 +29,9 @@ export async function stoppables(c: WebContext): Promise<Stoppable[]> {
   );
   const label = (row: ConnectionRow): string => `${nameOf(row.userId)}: ${row.clientName} (${row.id.slice(0, 6)})`;
   return [
-    ...c.env.guard.config.registry
-      .keys()
-      .map((name): Stoppable => ({ scope: "tool", subject: name, label: toolTitle(c, name) })),
+    ...tenantTools(c).map(
+      ({ tool: { name } }): Stoppable => ({ scope: "tool", subject: name, label: toolTitle(c, name) }),
+    ),
     ...[...new Set(rows.map(({ clientHost }) => clientHost))].map(
       (host): Stoppable => ({ scope: "client", subject: host, label: host }),
     ),

@@ -1,5 +1,7 @@
 import type { JSX } from "hono/jsx/jsx-runtime";
 import { isSwitchable, type ToolState } from "../../guard/controls.ts";
+import { quarantineOf } from "../../guard/quarantine.ts";
+import { providerOf } from "../../policy/attributes.ts";
 import { toolEnd } from "../../tenant/switches.ts";
 import type { Tool } from "../../tool/define-tool.ts";
 import { HOUR } from "../../tool/limits.ts";
@@ -8,17 +10,21 @@ import { frameWords } from "../messages/console.ts";
 import { controlWords } from "../messages/controls.ts";
 import { requireStepUp } from "../step-up.tsx";
 import { pathTo, refuse, saved } from "./frame.tsx";
-import { clockOf, controlsOf, tenantRows, toolTitle } from "./member.ts";
+import { clockOf, controlsOf, tenantRows, tenantTools, toolTitle } from "./member.ts";
 import { Badge, Post, Select } from "./parts.tsx";
 
 /** The tools that the operator's allowlist leaves to the tenant. */
-function switchable({ env: { guard } }: WebContext): Tool[] {
-  const entries = [...guard.config.registry.values()].filter((entry) => guard.openToAgents(entry, Date.now()));
+function switchable(c: WebContext): Tool[] {
+  const { guard } = c.env;
+  const entries = tenantTools(c).filter((entry) => guard.openToAgents(entry, Date.now()));
   return entries.map(({ tool }) => tool).filter(({ name }) => isSwitchable(guard, name));
 }
 
-function ToolRow({ c, tool: { name, risk } }: { c: WebContext; tool: Tool }): JSX.Element {
+function ToolRow({ c, tool }: { c: WebContext; tool: Tool }): JSX.Element {
   const t = say(c, controlWords);
+  const { name, risk, owner } = tool;
+  const { provider, trust } = providerOf(tool);
+  const change = quarantineOf(c.var.member.controls, tool);
   const end = toolEnd(tenantRows(c), name);
   const on = Date.now() < end;
   const label = on ? t.turnOff : t.turnOn;
@@ -27,9 +33,13 @@ function ToolRow({ c, tool: { name, risk } }: { c: WebContext; tool: Tool }): JS
       <span>
         {toolTitle(c, name)} {!on && <Badge tone="danger">{t.off}</Badge>}
         {on && Number.isFinite(end) && <Badge tone="warn">{t.onUntil(clockOf(c).show(end, "moment"))}</Badge>}
+        {change && <Badge tone="danger">{t.quarantined}</Badge>}
         <small>
           <code>{name}</code> · {say(c, frameWords).classes[risk]}
+          {(tool.provider || tool.trust) && ` · ${provider} (${t.trusts[trust]})`}
+          {owner && ` · ${t.ownedBy(owner)}`}
         </small>
+        {change && <small>{t.drifted(change)}</small>}
       </span>
       <Post c={c} to="tool" fields={{ tool: name, state: on ? "off" : "on" }}>
         <button type="submit" aria-label={`${label}: ${toolTitle(c, name)}`}>

@@ -18,7 +18,7 @@ export async function actorsOf(c: WebContext, events: readonly AuditEvent[]): Pr
   const [nameOf, connections] = await Promise.all([
     peopleNamed(
       c,
-      events.map(({ userId }) => userId),
+      events.flatMap(({ userId }) => userId || []),
     ),
     connectionsById(
       dbOf(c),
@@ -27,6 +27,7 @@ export async function actorsOf(c: WebContext, events: readonly AuditEvent[]): Pr
     ),
   ]);
   return ({ actorType, userId, connectionId }) => {
+    if (actorType === "system") return c.env.config.name;
     const client = connections.find(({ id }) => id === connectionId)?.clientName ?? t.actors.agent;
     return actorType === "human" ? nameOf(userId) : t.onBehalf(client, nameOf(userId));
   };

@@ -153,6 +153,7 @@ export const headlines = catalogue({
   expired: { en: "Expired", ko: "만료되었습니다" },
   closed: { en: "No longer open", ko: "종료된 요청입니다" },
   changed: { en: "Changed since you were asked", ko: "요청 후에 내용이 바뀌었습니다" },
+  errored: { en: "The other server reported an error", ko: "다른 서버가 오류를 보고했습니다" },
   failed: { en: "Not done", ko: "실행되지 않았습니다" },
 });
 
@@ -197,6 +198,10 @@ export const details = catalogue({
   },
   closed: { en: "Nothing was changed by this request.", ko: "이 요청으로 변경된 내용은 없습니다." },
   changed: UNCHANGED,
+  errored: {
+    en: "This was approved and sent. Some of it may have taken effect. Whoever asked is given the server's answer.",
+    ko: "승인한 작업을 보냈습니다. 일부는 반영되었을 수 있습니다. 서버의 응답은 요청한 쪽에 전달됩니다.",
+  },
   failed: UNCHANGED,
 });
 
@@ -208,6 +213,10 @@ export const causes = catalogue({
     ko: "요청한 뒤에 정책이나 승인자의 권한이 바뀌었습니다.",
   },
   EMERGENCY_STOP: { en: "An emergency stop is in force.", ko: "긴급 정지가 적용 중입니다." },
+  QUARANTINED: {
+    en: "The tool has changed since it was reviewed, and is quarantined.",
+    ko: "검토한 뒤에 도구가 바뀌어 격리되었습니다.",
+  },
   READ_ONLY: { en: "The service is in read-only mode.", ko: "서비스가 읽기 전용 상태입니다." },
   TOO_FEW_APPROVERS: {
     en: "Too few people have the rights to approve it.",

@@ -47,6 +47,10 @@ export const frameWords = catalogue({
     en: "An owner has stopped some tools, clients or connections.",
     ko: "소유자가 일부 도구, 클라이언트 또는 연결을 정지했습니다.",
   },
+  quarantined: {
+    en: (tools: string) => `Changed by their provider, and quarantined until the operator has reviewed them: ${tools}.`,
+    ko: (tools) => `제공자가 변경하여 운영자가 검토할 때까지 격리된 도구: ${tools}.`,
+  },
   operatorStop: {
     en: "The service's operator has stopped all agents. Only they can lift that.",
     ko: "서비스 운영자가 모든 에이전트를 정지했습니다. 운영자만 해제할 수 있습니다.",

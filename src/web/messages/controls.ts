@@ -61,6 +61,16 @@ export const controlWords = catalogue({
     en: "These are the tools that the operator allows. Agents neither see nor can call one that is off.",
     ko: "운영자가 허용한 도구입니다. 꺼진 도구는 에이전트에게 보이지 않고 호출할 수도 없습니다.",
   },
+  trusts: {
+    en: { UNTRUSTED: "untrusted", VETTED: "vetted", OWN: "the operator's own" },
+    ko: { UNTRUSTED: "신뢰하지 않음", VETTED: "검증됨", OWN: "운영자 소유" },
+  },
+  ownedBy: { en: (owner: string) => `owner: ${owner}`, ko: (owner) => `담당: ${owner}` },
+  quarantined: { en: "Quarantined", ko: "격리됨" },
+  drifted: {
+    en: (change: string) => `It is no longer as it was reviewed (${change}). Only the operator can bring it back.`,
+    ko: (change) => `검토할 때와 달라졌습니다(${change}). 운영자만 다시 열 수 있습니다.`,
+  },
   turnOn: { en: "Turn on", ko: "켜기" },
   turnOff: { en: "Turn off", ko: "끄기" },
   goesOff: { en: "Goes off at", ko: "꺼지는 시각" },

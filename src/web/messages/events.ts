@@ -87,6 +87,7 @@ export const eventWords = catalogue({
     READ_ONLY_OFF: ["Read-only off", "읽기 전용 끔"],
     PASSKEYS_ON: ["Passkeys demanded", "패스키 필수 켬"],
     PASSKEYS_OFF: ["Passkeys optional", "패스키 필수 끔"],
+    QUARANTINED: ["Quarantined", "격리됨"],
     TOOL_ON: ["Turned on", "켬"],
     TOOL_OFF: ["Turned off", "끔"],
     TOOL_ON_UNTIL: ["On for a time", "기한부로 켬"],
@@ -97,6 +98,10 @@ export const eventWords = catalogue({
   }),
   reasons: glossary({
     EMERGENCY_STOP: ["emergency stop", "긴급 정지"],
+    QUARANTINED: ["the tool is quarantined", "도구 격리됨"],
+    TOOL_ERROR: ["the other server reported an error", "다른 서버가 오류를 보고함"],
+    UPSTREAM_ABSENT: ["the other server is down", "다른 서버에 연결할 수 없음"],
+    UPSTREAM_TIMEOUT: ["the other server is too slow", "다른 서버의 응답 지연"],
     READ_ONLY: ["read-only", "읽기 전용"],
     TARGET_CHANGED: ["the target changed", "대상 변경됨"],
     CHANGED_MEANWHILE: ["the target changed", "대상 변경됨"],

@@ -1,0 +1,53 @@
+import { rename, writeFile } from "node:fs/promises";
+import { parseRegistry, type RegistryFile, type UpstreamEntry } from "../gateway/registry-file.ts";
+import { SetupError } from "../tool/outcome.ts";
+import { reveal } from "../tool/text.ts";
+import { mistakenFor, readText } from "./files.ts";
+import { InputError } from "./report.ts";
+
+export function checked(registry: unknown, where: string): RegistryFile {
+  try {
+    return parseRegistry(registry);
+  } catch (error) {
+    throw error instanceof SetupError ? new InputError(`${where}: ${error.message}`) : error;
+  }
+}
+
+export async function readRegistry(file: string): Promise<RegistryFile> {
+  const text = await readText(file);
+  try {
+    return checked(JSON.parse(text), file);
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
+    throw new InputError(`${file} ${mistakenFor(text) ?? `is not JSON: ${error.message}`}.`);
+  }
+}
+
+/** Text that a model would read and a reviewer could not see is written as JSON escapes. */
+function visible(json: string): string {
+  const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return json.replace(/[^\n -~]/gu, (character) =>
+    reveal(character) === character ? character : character.split("").map(escaped).join(""),
+  );
+}
+
+/** A write that is cut short leaves the earlier review whole. */
+export async function writeRegistry(file: string, registry: RegistryFile): Promise<void> {
+  const draft = `${file}.${process.pid}.tmp`;
+  try {
+    await writeFile(draft, `${visible(JSON.stringify(registry, null, 2))}\n`);
+    await rename(draft, file);
+  } catch (error) {
+    throw new InputError(`Can't write ${file}: ${Object(error).code ?? error}.`);
+  }
+}
+
+export function findUpstream({ upstreams }: RegistryFile, nameOrUrl: string): UpstreamEntry | undefined {
+  const wanted = nameOrUrl.trim();
+  const found = upstreams.filter(
+    ({ name, url }) => name === wanted.toLowerCase() || new URL(url).href === URL.parse(wanted)?.href,
+  );
+  if (found.length > 1)
+    throw new InputError(`Name one of ${found.map(({ name }) => name).join(", ")}: all are at that URL.`);
+  return found[0];
+}

@@ -1,0 +1,92 @@
+import { type Access, accessOf, credentialOf, holdersOf } from "../gateway/credentials.ts";
+import { changesIn, claimedRisk, classOf, type Definition, hashOf, type Listed } from "../gateway/definition.ts";
+import { UpstreamError } from "../gateway/failure.ts";
+import { listOnce } from "../gateway/list.ts";
+import type { ToolEntry, UpstreamEntry } from "../gateway/registry-file.ts";
+import { canonical } from "../tool/digest.ts";
+import { quote } from "../tool/text.ts";
+import { InputError } from "./report.ts";
+
+/** A tool that differs from its pin. Without `now`, it is missing or malformed. */
+export interface Changed {
+  tool: ToolEntry;
+  changes: string[];
+  now?: Definition;
+}
+
+/** How an upstream differs from its entry. */
+export interface Survey {
+  changed: Changed[];
+  added: Definition[];
+  /** The names of new tools that can't be pinned. */
+  malformed: string[];
+}
+
+async function list(upstream: UpstreamEntry, asTenant?: string): Promise<Record<Access, Listed>> {
+  const holders = holdersOf(upstream);
+  const tenantId = asTenant ?? holders[0];
+  const [read, write] = [
+    credentialOf(upstream, process.env, "read", tenantId),
+    credentialOf(upstream, process.env, "write", tenantId),
+  ];
+  const url = new URL(upstream.url);
+  const listed = await listOnce({ url, headers: read.headers }, upstream.timeoutSeconds);
+  if (write.secret === read.secret) return { read: listed, write: listed };
+  return { read: listed, write: await listOnce({ url, headers: write.headers }, upstream.timeoutSeconds) };
+}
+
+/** Each tool is looked at with the credential that the gateway calls it with. */
+export async function survey(upstream: UpstreamEntry, asTenant?: string): Promise<Survey> {
+  const lists = await list(upstream, asTenant).catch((error) => {
+    if (!(error instanceof UpstreamError)) throw error;
+    const hint = error.why === "DENIED" && !upstream.credentials ? " Name its credential with --secret." : "";
+    throw new InputError(`The upstream "${upstream.name}" at ${upstream.url} ${error.message}.${hint}`);
+  });
+  const changed = upstream.tools.flatMap((tool) => {
+    const listed = lists[accessOf(classOf(tool))];
+    const edited = hashOf(tool.definition) === tool.hash ? [] : ["hash"];
+    const changes = [...changesIn(tool.definition, listed), ...edited];
+    return changes.length > 0 ? { tool, changes, now: listed.get(tool.definition.name) } : [];
+  });
+  const known = new Set(upstream.tools.map(({ definition }) => definition.name));
+  const fresh = [...new Map([...lists.read, ...lists.write])].filter(([name]) => !known.has(name));
+  return {
+    changed,
+    added: fresh.flatMap(([, definition]) => definition ?? []),
+    malformed: fresh.flatMap(([name, definition]) => (definition ? [] : name)),
+  };
+}
+
+export function claimsOf(definition: Definition): string {
+  const hints = Object.entries(definition.annotations ?? {}).filter(([, value]) => typeof value === "boolean");
+  const said = hints.filter(([hint]) => /^\w+Hint$/.test(hint)).map(([hint, value]) => `${hint}: ${value}`);
+  return (claimedRisk(definition) ?? "no class") + (said.length > 0 ? ` (${said.join(", ")})` : "");
+}
+
+/** The innermost values that differ. Each is JSON on one line, so that an upstream's text can't pass for the report's. */
+function* differences(before: unknown, after: unknown, path: string[]): Generator<string> {
+  if (canonical([before]) === canonical([after])) return;
+  if ([before, after].every((value) => typeof value === "object" && value !== null)) {
+    const [was, is] = [new Map(Object.entries(Object(before))), new Map(Object.entries(Object(after)))];
+    for (const key of new Set([...was.keys(), ...is.keys()]))
+      yield* differences(was.get(key), is.get(key), [...path, key]);
+    return;
+  }
+  yield `    ${JSON.stringify(path.join(".")).slice(1, -1)}`;
+  if (before !== undefined) yield `      - ${JSON.stringify(before)}`;
+  if (after !== undefined) yield `      + ${JSON.stringify(after)}`;
+}
+
+export function linesOfChange({ tool, changes, now }: Changed): string[] {
+  const heading = `  ${now ? "changed" : changes[0]} ${tool.name} (${tool.enabled ? "enabled" : "disabled"})`;
+  const edited = changes.includes("hash") ? ["    the file's definition does not match its hash"] : [];
+  return [heading, ...edited, ...(now ? differences(tool.definition, now, []) : [])];
+}
+
+export function linesOfMalformed({ malformed }: Survey): string[] {
+  return malformed.map((name) => `  skipped ${quote(name)}: it is malformed, or listed in two ways`);
+}
+
+export function dataOfChange({ tool: { name, enabled, definition }, changes, now }: Changed): object {
+  return { tool: name, enabled, changes, pinned: definition, now };
+}

@@ -1,0 +1,52 @@
+import { Refusal, type RefusalCode } from "../tool/outcome.ts";
+
+/** Each way in which an exchange can fail, with the outcome code of a call that had no effect. */
+const CODES = {
+  NO_CREDENTIAL: "UNAVAILABLE",
+  ABSENT: "UNAVAILABLE",
+  TIMEOUT: "UNAVAILABLE",
+  MALFORMED: "UNAVAILABLE",
+  REDIRECT: "UNAVAILABLE",
+  HTTP_ERROR: "UNAVAILABLE",
+  TOO_BIG: "LIMIT_EXCEEDED",
+  DENIED: "FORBIDDEN",
+  BUSY: "LIMIT_EXCEEDED",
+} as const satisfies Record<string, RefusalCode>;
+
+export type Cause = keyof typeof CODES;
+
+/** An exchange that failed. Its message completes "The upstream …", and holds none of the upstream's own words. */
+export class UpstreamError extends Error {
+  override readonly name: string;
+  readonly why: Cause;
+  readonly status?: number;
+
+  constructor(why: Cause, what: string, status?: number) {
+    super(what);
+    // The Worker's log shows only an error's name.
+    this.name = `UPSTREAM_${why}`;
+    this.why = why;
+    this.status = status;
+  }
+}
+
+export function httpError(status: number): UpstreamError {
+  if (status === 401 || status === 403)
+    return new UpstreamError("DENIED", `refused goppi's credential (HTTP ${status})`);
+  if (status === 429) return new UpstreamError("BUSY", "is getting too many requests (HTTP 429)");
+  return new UpstreamError("HTTP_ERROR", `answered HTTP ${status}`, status);
+}
+
+export function malformed(): UpstreamError {
+  return new UpstreamError("MALFORMED", "sent a reply that is broken off or is not valid MCP");
+}
+
+/** Tells the caller that nothing was changed, and why. Any other error stays as it is. */
+export function refusalFor(upstream: string, error: unknown): unknown {
+  if (!(error instanceof UpstreamError)) return error;
+  const code = CODES[error.why];
+  const next = code === "UNAVAILABLE" ? "It is safe to repeat the call later." : "Do not repeat the call as it is.";
+  const refusal = new Refusal(code, `The upstream server "${upstream}" ${error.message}. Nothing was changed. ${next}`);
+  refusal.failure.reason = error.name;
+  return refusal;
+}

@@ -1,0 +1,33 @@
+import * as z from "zod";
+import type { Tool } from "../tool/define-tool.ts";
+import { SetupError } from "../tool/outcome.ts";
+import { type Adapter, adapter } from "./adapter.ts";
+import { parseRegistry } from "./registry-file.ts";
+import { toolsOf } from "./tools.ts";
+
+export { type Adapter, defineAdapter, type UpstreamReader } from "./adapter.ts";
+export type { Reply } from "./reply.ts";
+
+export interface GatewayOptions {
+  /** By the tool's `name` in the registry. */
+  adapters?: Record<string, Adapter>;
+}
+
+const gatewayOptions = z.strictObject({ adapters: z.record(z.string(), adapter).optional() });
+
+/**
+ * Turns the reviewed tools of other MCP servers into ordinary definitions. It contacts none of them.
+ *
+ * @param registry The content of the file that `goppi registry pull` writes.
+ * @example
+ * createGoppi({ name: "Meetings", identity, scopes, tools: [...tools, ...gatewayTools(registry)] });
+ */
+export function gatewayTools(registry: unknown, options: GatewayOptions = {}): Tool[] {
+  const { error } = gatewayOptions.safeParse(options);
+  if (error) throw new SetupError(`gatewayTools' options are wrong:\n${z.prettifyError(error)}`);
+  const adapters = new Map(Object.entries(options.adapters ?? {}));
+  const tools = parseRegistry(registry).upstreams.flatMap((upstream) => toolsOf(upstream, adapters));
+  const stray = [...adapters.keys()].find((name) => !tools.some((tool) => tool.name === name));
+  if (stray) throw new SetupError(`There is an adapter for "${stray}", which is not a tool of the registry.`);
+  return tools;
+}

@@ -1,0 +1,119 @@
+import * as z from "zod";
+import { isLoopback } from "../tool/loopback.ts";
+import { SetupError } from "../tool/outcome.ts";
+import { ANY, APP, TRUSTS } from "../tool/provider.ts";
+import { quota, toolName } from "../tool/registry.ts";
+import { RISKS } from "../tool/risk.ts";
+import { quote } from "../tool/text.ts";
+import { definition, isObject } from "./definition.ts";
+
+const word = z.string().trim().min(1);
+const level = z.string().trim().toUpperCase();
+
+const secretName = word
+  .regex(/^[A-Za-z_]\w{0,63}$/, "give the name of a secret, such as FILES_TOKEN, and not its value")
+  .refine((name) => !/^goppi_/i.test(name), "names that start with GOPPI_ are goppi's own");
+
+const secrets = z.strictObject({ secret: secretName, writeSecret: secretName.optional() });
+
+const credentials = z
+  .strictObject({
+    ...secrets.partial().shape,
+    /** Without it, the secret is sent as a bearer token. */
+    header: word.regex(/^[\w-]+$/, "expected the name of an HTTP header").optional(),
+    tenants: z.record(word, secrets).optional(),
+  })
+  .refine((given) => given.secret || !given.writeSecret, "writeSecret needs secret, which is for reading");
+
+const url = word.refine((text) => {
+  const parsed = URL.parse(text);
+  const safe = parsed?.protocol === "https:" || (parsed?.protocol === "http:" && isLoopback(parsed));
+  return safe && !parsed.username && !parsed.password;
+}, "expected an https URL, or http on localhost, with no user or password in it");
+
+const tool = z.strictObject({
+  /** What agents, rules and the allowlist call it. */
+  name: word.pipe(toolName),
+  title: word.optional(),
+  enabled: z.boolean(),
+  risk: level.pipe(z.enum(RISKS)),
+  /** For the reviewer. goppi works it out again from the definition. */
+  claims: z.string().optional(),
+  note: z.string().optional(),
+  approval: z
+    .string()
+    .trim()
+    .toLowerCase()
+    .pipe(z.enum(["always", "step-up"]))
+    .optional(),
+  external: z.boolean().optional(),
+  cost: z.number().nonnegative().optional(),
+  quota: quota.optional(),
+  secrets: z.array(word).optional(),
+  hash: word.toLowerCase(),
+  pinnedAt: word.pipe(z.iso.datetime({ offset: true, error: "expected the time that `goppi registry pull` wrote" })),
+  definition,
+});
+
+const upstream = z
+  .strictObject({
+    name: word
+      .regex(/^[a-z][a-z\d_-]{0,23}$/, "use 1 to 24 lower-case letters, digits, _ or -, and start with a letter")
+      .refine((name) => name !== APP, `"${APP}" is the provider of the app's own tools`),
+    url,
+    owner: z.string().trim(),
+    trust: level.pipe(z.enum(TRUSTS)),
+    tenants: z.array(word),
+    roles: z.array(word),
+    scopes: z.strictObject({ read: word, write: word }),
+    credentials: credentials.optional(),
+    /** Work that outlives its request gets 30 seconds. */
+    timeoutSeconds: z.number().positive().max(25).default(20),
+    tools: z.array(tool),
+  })
+  .superRefine(({ tenants, credentials: given }, context) => {
+    const own = Object.keys(given?.tenants ?? {});
+    const refuse = (message: string): void => context.addIssue({ code: "custom", path: ["credentials"], message });
+    // A misspelt tenant would be served with the shared credential.
+    const stray = own.find((tenant) => !tenants.includes(tenant) && !tenants.includes(ANY));
+    if (stray) refuse(`${quote(stray)} is not one of the upstream's tenants`);
+    const without = given && !given.secret && tenants.find((tenant) => !own.includes(tenant));
+    if (without) refuse(`there is no secret for the tenant ${quote(without)}`);
+  });
+
+const registryFile = z.strictObject({ upstreams: z.array(upstream) });
+
+export type RegistryFile = z.output<typeof registryFile>;
+export type UpstreamEntry = z.output<typeof upstream>;
+export type ToolEntry = z.output<typeof tool>;
+
+/** A place in the file, with names in place of positions. */
+function placeOf(file: unknown, path: readonly PropertyKey[]): string {
+  let value = file;
+  const steps = path.map((step) => {
+    value = Object(value)[step];
+    return typeof step === "number" && isObject(value) && typeof value.name === "string" ? value.name : String(step);
+  });
+  return steps.join(".") || "the file";
+}
+
+function twice(names: readonly string[]): string | undefined {
+  return [...Map.groupBy(names, (name) => name)].find(([, same]) => same.length > 1)?.[0];
+}
+
+/** A misspelt key or value is an error that names its place. */
+export function parseRegistry(file: unknown): RegistryFile {
+  const { data, error } = registryFile.safeParse(file);
+  if (error) {
+    const issues = error.issues.slice(0, 10).map(({ path, message }) => `${placeOf(file, path)}: ${message}`);
+    throw new SetupError(["The registry is wrong.", ...issues].join("\n  "));
+  }
+  const clash = twice(data.upstreams.map(({ name }) => name));
+  if (clash) throw new SetupError(`Two upstreams are named "${clash}". Rename one.`);
+  for (const { name, tools } of data.upstreams) {
+    // The looser of two entries would be a way around the other.
+    const repeated = twice(tools.map((entry) => entry.definition.name));
+    if (repeated) throw new SetupError(`The upstream "${name}" lists its tool ${quote(repeated)} twice. Remove one.`);
+  }
+  return data;
+}

@@ -1,0 +1,130 @@
+import type { Tool as McpTool } from "@modelcontextprotocol/client";
+import { LRUCache } from "lru-cache";
+import type { User } from "../tool/backend.ts";
+import { MINUTE } from "../tool/limits.ts";
+import type { JsonObject } from "../tool/outcome.ts";
+import { type Access, type Credential, credentialOf } from "./credentials.ts";
+import { changesIn, type Definition, type Listed } from "./definition.ts";
+import { exchange, harmlessExchange, type Line } from "./exchange.ts";
+import { refusalFor, UpstreamError } from "./failure.ts";
+import { listOnce, listTools } from "./list.ts";
+import type { ToolEntry, UpstreamEntry } from "./registry-file.ts";
+import { answerIn, type Reply, replyOf } from "./reply.ts";
+
+/** No call goes to a tool that was last seen to be unchanged longer ago than this. */
+export const CHECK_EVERY = MINUTE;
+/** From this age on, one call looks again while the others go on. */
+const RENEW_AFTER = 0.75 * CHECK_EVERY;
+const LIST_SECONDS = 10;
+
+/** A user's way to an upstream, for reading or for writing. */
+export interface Link {
+  user: User;
+  access: Access;
+  credential: Credential;
+}
+
+/** The registry's tools that differ from their pins, each with what differs. */
+export type Changes = ReadonlyMap<ToolEntry, string[]>;
+
+export interface CallOptions {
+  progress?(done: number, total?: number): void;
+  /** Says what is wrong with a structured result. */
+  checkOutput?(value: unknown): string | undefined;
+}
+
+/** One upstream, and what this isolate remembers of it. */
+export class Upstream {
+  readonly entry: UpstreamEntry;
+  readonly #url: URL;
+  readonly #lines = new LRUCache<string, Line>({ max: 1000 });
+  readonly #looks = new LRUCache<string, { at: number; changes: Changes; renewing?: true }>({ max: 1000 });
+
+  constructor(entry: UpstreamEntry) {
+    this.entry = entry;
+    this.#url = new URL(entry.url);
+  }
+
+  link(user: User, env: object, access: Access): Link {
+    try {
+      return { user, access, credential: credentialOf(this.entry, env, access, user.tenantId) };
+    } catch (error) {
+      throw refusalFor(this.entry.name, error);
+    }
+  }
+
+  /** A session can hold state, so no two users, tenants or credentials share one. */
+  #line({ user, credential: { headers, secret } }: Link): Line {
+    const key = JSON.stringify([user.tenantId, user.id, secret]);
+    const line = this.#lines.get(key) ?? { url: this.#url, headers };
+    this.#lines.set(key, line);
+    return line;
+  }
+
+  get #listSeconds(): number {
+    return Math.min(LIST_SECONDS, this.entry.timeoutSeconds);
+  }
+
+  #compare(listed: Listed): Changes {
+    const all = this.entry.tools.map((tool) => [tool, changesIn(tool.definition, listed)] as const);
+    return new Map(all.filter(([, changes]) => changes.length > 0));
+  }
+
+  /** A server may list other tools to another credential, so each has its own look. */
+  async changes(link: Link, fresh: boolean): Promise<Changes> {
+    const { secret } = link.credential;
+    const last = this.#looks.get(secret);
+    const at = Date.now();
+    if (last && !fresh && at - last.at < (last.renewing ? CHECK_EVERY : RENEW_AFTER)) return last.changes;
+    if (last) last.renewing = true;
+    try {
+      const changes = this.#compare(await harmlessExchange(this.#line(link), this.#listSeconds, listTools));
+      this.#looks.set(secret, { at, changes });
+      return changes;
+    } catch (error) {
+      throw refusalFor(this.entry.name, error);
+    }
+  }
+
+  /** A look that is made for no user. */
+  async changesFor({ headers }: Credential): Promise<Changes> {
+    return this.#compare(await listOnce({ url: this.#url, headers }, this.#listSeconds));
+  }
+
+  /** Throws a `Refusal` only if the call is known to have had no effect. A write is never sent twice. */
+  async call(
+    link: Link,
+    { name, inputSchema }: Definition,
+    args: JsonObject,
+    options: CallOptions = {},
+  ): Promise<Reply> {
+    const { access, credential } = link;
+    const { progress, checkOutput } = options;
+    const reads = access === "read";
+    let sent = false;
+    try {
+      const result = await (reads ? harmlessExchange : exchange)(
+        this.#line(link),
+        this.entry.timeoutSeconds,
+        (client) => {
+          sent = true;
+          // Given the definition, the SDK mirrors arguments into headers by the pinned schema, and never tries again.
+          const toolDefinition = { name, inputSchema } as McpTool;
+          const onprogress =
+            progress && ((told: { progress: number; total?: number }) => progress(told.progress, told.total));
+          return client
+            .callTool({ name, arguments: args }, { toolDefinition, onprogress })
+            .catch((error) => answerIn(error, access));
+        },
+      );
+      const reply = replyOf(result, credential.secret);
+      if (!reply.isError && checkOutput?.(reply.structuredContent)) {
+        throw new UpstreamError("MALFORMED", "sent a result that does not match its pinned output schema");
+      }
+      return reply;
+    } catch (error) {
+      const turnedAway = error instanceof UpstreamError && (error.why === "DENIED" || error.why === "BUSY");
+      throw reads || !sent || turnedAway ? refusalFor(this.entry.name, error) : error;
+    }
+  }
+}

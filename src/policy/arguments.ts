@@ -1,0 +1,37 @@
+// Conditions on arguments that are easy to get wrong by hand. Each is true only of what is plainly allowed, so a rule
+// uses it to say what may pass, and never to pick out what may not.
+
+/** What another server might read as more than a name: a way up, another separator, or an escape that hides one. */
+const DOUBTFUL = /(^|\/) *\. *\.[. ]*(\/|$)|[\\\p{Cc}]|%(2e|2f|5c|25|00)/iu;
+const ADDRESS = /^[\w.+'-]+(@[a-z\d-]+(?:\.[a-z\d-]+)*)$/i;
+
+function everyText(value: unknown, holds: (text: string) => boolean): boolean {
+  return [value].flat().every((item) => typeof item === "string" && holds(item));
+}
+
+function stepsOf(path: string): string[] {
+  return path.split("/").filter((step, index) => step !== "." && (step !== "" || index === 0));
+}
+
+/** Whether the path, or each of a list of paths, is the folder or lies in it. */
+export function onlyInFolder(paths: unknown, folder: string): boolean {
+  if (folder === "") return false;
+  const start = stepsOf(folder);
+  return everyText(paths, (path) => {
+    const steps = stepsOf(path);
+    // A server may expand `~`, and NFKC makes dots and slashes out of look-alikes.
+    const plain = path !== "" && !path.startsWith("~") && !DOUBTFUL.test(path.normalize("NFKC"));
+    const rooted = path.startsWith("/") === folder.startsWith("/");
+    return plain && rooted && start.every((step, index) => steps[index] === step);
+  });
+}
+
+/** Whether each address is one of those allowed, or is at an allowed `@domain`. A string may hold several. */
+export function onlyRecipients(addresses: unknown, allowed: readonly string[]): boolean {
+  const known = new Set(allowed.map((entry) => entry.trim().toLowerCase()));
+  const isAllowed = (text: string): boolean => {
+    const [address, domain = ""] = ADDRESS.exec(text.trim()) ?? [];
+    return address !== undefined && (known.has(address.toLowerCase()) || known.has(domain.toLowerCase()));
+  };
+  return everyText(addresses, (text) => !/[\r\n]/.test(text) && text.split(/[,;]/).every(isAllowed));
+}
