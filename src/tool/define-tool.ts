@@ -173,9 +173,10 @@ interface Steps<Input, Result, Reader, Loaded> {
   ): Awaitable<Done<Result> | undefined>;
 }
 
-type Execute<Class, Input, Result, Reader, Loaded, Writer> = Class extends "READ"
-  ? (context: Context<Input, Reader, Loaded>) => Awaitable<Result>
-  : (context: WriteContext<Input, Reader, Loaded, Writer>) => Awaitable<Done<Result>>;
+// The conditions stand inside the function type. Around it, they would be resolved before `Loaded` has been inferred.
+type Execute<Class, Input, Result, Reader, Loaded, Writer> = (
+  context: Class extends "READ" ? Context<Input, Reader, Loaded> : WriteContext<Input, Reader, Loaded, Writer>,
+) => Awaitable<Class extends "READ" ? Result : Done<Result>>;
 
 /**
  * Reverses an operation, and returns the targets as it leaves them. `input` and `result` are that operation's, and
