@@ -8,6 +8,7 @@ import { signLogs } from "../evidence/signing.ts";
 import type { Guard } from "../guard/guard.ts";
 import { retentionOf, signerOf } from "../guard/log.ts";
 import { sweepPins } from "../guard/quarantine.ts";
+import { pruneLedgers } from "../guard/recover.ts";
 import { sweepUnsettled } from "../guard/sweep.ts";
 import { logFault } from "../tool/fault.ts";
 
@@ -27,6 +28,7 @@ export async function runChores(guard: Guard, now: number): Promise<void> {
     "forwarding events": () => receiver && forwardEvents(db, receiver),
     "sweeping the unsettled": () => sweepUnsettled(guard),
     "pruning receipts": () => pruneAttempts(db, now),
+    "pruning other ledgers": () => pruneLedgers(guard, now),
     "pruning names": () => pruneNames(db, now),
     "pruning the log": () => pruneLogs(db, retention, now),
     "retrying dead letters": () => retryLetters(db, retention, now),
