@@ -1,4 +1,4 @@
-import { Browser } from "../../scripts/lib/browser.ts";
+import { Browser } from "../../src/testing/browser.ts";
 import { type Client, openClient, type Result } from "../http/client.ts";
 import { mapValues } from "../records.ts";
 import { populate } from "../servers/data.ts";

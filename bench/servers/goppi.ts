@@ -1,4 +1,4 @@
-import { Browser } from "../../scripts/lib/browser.ts";
+import { Browser } from "../../src/testing/browser.ts";
 import { openClient } from "../http/client.ts";
 import { LIST_TOOLS } from "../http/workloads.ts";
 import { mapValues } from "../records.ts";

@@ -1,5 +1,5 @@
 import { auth } from "@modelcontextprotocol/client";
-import { MemoryOAuth } from "../../scripts/lib/memory-oauth.ts";
+import { MemoryOAuth } from "../../src/testing/memory-oauth.ts";
 import type { Person } from "./data.ts";
 
 export interface Agent extends Person {

@@ -1,4 +1,4 @@
-import type { Browser, Page } from "../../scripts/lib/browser.ts";
+import type { Browser, Page } from "../../src/testing/browser.ts";
 import { DAY } from "../../src/tool/limits.ts";
 import type { Reading } from "../meter/meter.ts";
 import type { Answer, Site, Visitor } from "../meter/site.ts";

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { formOf } from "../../scripts/lib/browser.ts";
+import { formOf } from "../../src/testing/browser.ts";
 import { grantCommand, JOB_SEND } from "../support/faults.ts";
 import { archivedIds, changesNothing, editBehindTheGuard, runRecovery, setRole, setUp } from "../support/steps.ts";
 import { finishedJobs } from "../support/worker.ts";

@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { formOf } from "../../scripts/lib/browser.ts";
 import { verifyApproval } from "../../src/index.ts";
+import { formOf } from "../../src/testing/browser.ts";
 import { grantCommand } from "../support/faults.ts";
 import { beginEnrolling, enrol, Passkey } from "../support/passkey.ts";
 import { approveWithoutStarting, changesNothing, setUp } from "../support/steps.ts";

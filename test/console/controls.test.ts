@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { formOf } from "../../scripts/lib/browser.ts";
+import { formOf } from "../../src/testing/browser.ts";
 import { letSignInAge, rowsOf, setRules } from "../support/console.ts";
 import { outsideTool, timeOutAfter, timeOutBefore } from "../support/outside.ts";
 import { callBody, changesNothing, connectionOf, logged, postMcp, setUp } from "../support/steps.ts";

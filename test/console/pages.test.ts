@@ -1,10 +1,10 @@
 import { env } from "cloudflare:workers";
 import { describe, expect, test } from "vitest";
-import { formOf } from "../../scripts/lib/browser.ts";
 import { identity } from "../../src/app/identity.ts";
 import { appendEvents } from "../../src/audit/log.ts";
 import { NAME_RETENTION, pruneNames } from "../../src/audit/names.ts";
 import { EVENTS_PER_SEARCH } from "../../src/audit/search.ts";
+import { formOf } from "../../src/testing/browser.ts";
 import { changesLogged, loggedTimes, rowsOf, setRules } from "../support/console.ts";
 import { connectionOf, logged, setUp } from "../support/steps.ts";
 import { MINUTE } from "../support/world.ts";

@@ -1,9 +1,9 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import * as z from "zod";
-import { Browser } from "../../scripts/lib/browser.ts";
 import { backend } from "../../src/app/backend.ts";
 import { options } from "../../src/app/options.ts";
 import { createGoppi, defineTool } from "../../src/index.ts";
+import { Browser } from "../../src/testing/browser.ts";
 import { CLIENTS } from "../support/agent.ts";
 import { outsideTool } from "../support/outside.ts";
 import { callBody, changesNothing, gate, post2026, postMcp, setUp, times } from "../support/steps.ts";

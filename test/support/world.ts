@@ -1,11 +1,11 @@
 import { createExecutionContext, runDurableObjectAlarm } from "cloudflare:test";
 import { env } from "cloudflare:workers";
 import { onTestFinished, vi } from "vitest";
-import { Browser } from "../../scripts/lib/browser.ts";
 import { options as appOptions } from "../../src/app/options.ts";
 import { pages } from "../../src/app/pages.tsx";
 import { seedTenant } from "../../src/app/seed.ts";
 import { createGoppi } from "../../src/index.ts";
+import { Browser } from "../../src/testing/browser.ts";
 import { connectAgent } from "./agent.ts";
 import { Faults } from "./faults.ts";
 import { live } from "./worker.ts";

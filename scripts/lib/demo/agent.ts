@@ -1,7 +1,7 @@
 import { Client, StreamableHTTPClientTransport, UnauthorizedError } from "@modelcontextprotocol/client";
+import { MemoryOAuth } from "../../../src/testing/memory-oauth.ts";
 import type { JsonObject, Outcome } from "../../../src/tool/outcome.ts";
 import { UserError } from "../command.ts";
-import { MemoryOAuth } from "../memory-oauth.ts";
 import { listenForCallback } from "../oauth-callback.ts";
 
 export interface Agent {

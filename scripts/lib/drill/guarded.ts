@@ -3,7 +3,7 @@ import type { SQLInputValue } from "node:sqlite";
 import { setTimeout as pause } from "node:timers/promises";
 import type { AuditEvent } from "../../../src/index.ts";
 import type { Server } from "../../../src/local/serve.ts";
-import { Browser } from "../browser.ts";
+import { Browser } from "../../../src/testing/browser.ts";
 import { UserError } from "../command.ts";
 import { type Agent, connectAgent } from "../demo/agent.ts";
 import { ROOT } from "../project.ts";

@@ -5,9 +5,9 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
-import { Browser } from "../../../scripts/lib/browser.ts";
 import { ROOT } from "../../../scripts/lib/project.ts";
 import { serve } from "../../../scripts/lib/serve.ts";
+import { Browser } from "../../../src/testing/browser.ts";
 import { connectAgent } from "../../support/agent.ts";
 import { listen, run, sharedServer, temporaryDirectory } from "../support/script.ts";
 

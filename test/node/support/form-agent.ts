@@ -1,5 +1,5 @@
 import { onTestFinished } from "vitest";
-import { Browser } from "../../../scripts/lib/browser.ts";
+import { Browser } from "../../../src/testing/browser.ts";
 import { connectAgent } from "../../support/agent.ts";
 
 /** An owner's agent, connected without Chromium. `agent.person` holds the owner's session. */

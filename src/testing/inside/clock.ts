@@ -1,0 +1,62 @@
+import { MachineObject } from "../../audit/machine-object.ts";
+import type { Env } from "../../tool/env.ts";
+import { stage } from "./stage.ts";
+
+const RealDate = Date;
+let skipped = 0;
+
+function now(): number {
+  return RealDate.now() + skipped;
+}
+
+globalThis.Date = new Proxy(RealDate, {
+  construct: (target, args, subclass) => Reflect.construct(target, args.length > 0 ? args : [now()], subclass),
+  get: (target, name) => (name === "now" ? now : Reflect.get(target, name)),
+});
+
+interface Machine {
+  ctx: DurableObjectState;
+  send(command: { do: string }): unknown;
+  alarm(): Promise<void>;
+  wakeIfDue(): Promise<void>;
+}
+
+const NAMESPACES = ["GOPPI_GRANTS", "GOPPI_OPERATIONS", "GOPPI_USAGE"] as const;
+/** The objects that may have set an alarm. */
+const reached = new Set<string>();
+// `ctx` is protected, and `wakeIfDue` is added here.
+const objects = MachineObject.prototype as unknown as Machine;
+const { send, alarm } = objects;
+
+objects.send = function (command) {
+  if (!stage.now.still) reached.add(this.ctx.id.toString());
+  if (stage.now.unstarted && command.do === "consume") throw new Error("The kit kept an approval from starting.");
+  return send.call(this, command);
+};
+
+objects.alarm = async function () {
+  if (!stage.now.still) await alarm.call(this);
+};
+
+objects.wakeIfDue = async function () {
+  if (((await this.ctx.storage.getAlarm()) ?? Number.POSITIVE_INFINITY) <= now()) await this.alarm();
+};
+
+function stubOf(env: Env, id: string): Machine | undefined {
+  for (const name of NAMESPACES) {
+    try {
+      // A stub has its class's methods.
+      return env[name].get(env[name].idFromString(id)) as unknown as Machine;
+    } catch {
+      // An id parses only in its own namespace.
+    }
+  }
+  return undefined;
+}
+
+/** Moves the clock. The runtime's own goes on as it was, so the alarms that have come due are fired from here. */
+export async function skip(env: Env, ms: number): Promise<number> {
+  skipped += ms;
+  if (!stage.now.still) for (const id of [...reached]) await stubOf(env, id)?.wakeIfDue();
+  return now();
+}

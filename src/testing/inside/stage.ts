@@ -1,0 +1,46 @@
+import type { Env } from "../../tool/env.ts";
+import { isLoopback } from "../../tool/loopback.ts";
+import type { Staging } from "../protocol.ts";
+
+/** The local runtime keeps the Worker and its Durable Objects in one isolate, so all of them see this. */
+export const stage: { now: Staging; hosts: string[]; mailBindings: string[]; mail: unknown[] } = {
+  now: {},
+  hosts: [],
+  mailBindings: [],
+  mail: [],
+};
+
+let overlay: { key: string; env: Env } | undefined;
+
+function recording(binding: SendEmail): Pick<SendEmail, "send"> {
+  return {
+    async send(message: EmailMessage) {
+      const sent = await binding.send(message);
+      stage.mail.push({ ...message });
+      return sent;
+    },
+  } as Pick<SendEmail, "send">; // `send` has overloads, and each takes one message.
+}
+
+/** The Worker's `env` as staged. goppi reads its settings once for each `env`, so a new one acts as a new deployment. */
+export function staged(env: Env): Env {
+  const { vars, still } = stage.now;
+  const key = JSON.stringify([vars, still, stage.mailBindings]);
+  if (overlay?.key !== key) {
+    const mail = stage.mailBindings.map((name) => [name, recording(Reflect.get(env, name))]);
+    const unlimited = still && { GOPPI_RATE_LIMIT: { limit: async () => ({ success: true }) } };
+    overlay = { key, env: { ...env, ...Object.fromEntries(mail), ...unlimited, ...vars } };
+  }
+  return overlay.env;
+}
+
+const { fetch: realFetch } = globalThis;
+
+// Samples really run, and wrangler.toml may well name the production API.
+globalThis.fetch = async (input, init) => {
+  const url = new URL(input instanceof Request ? input.url : input);
+  if (isLoopback(url) || stage.hosts.includes(url.hostname)) return realFetch(input, init);
+  throw new TypeError(
+    `The kit kept the Worker from reaching ${url.hostname}. Point startKit's vars at a local stand-in, or add the host to its hosts.`,
+  );
+};

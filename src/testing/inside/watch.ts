@@ -1,0 +1,117 @@
+import { type Backend, stateOf, targetKey } from "../../tool/backend.ts";
+import { type Context, type Done, isBatch, type Tool, type WriteContext } from "../../tool/define-tool.ts";
+import { type JsonObject, Refusal } from "../../tool/outcome.ts";
+import type { Seen } from "../protocol.ts";
+import { targetsOf } from "./age.ts";
+import { stage } from "./stage.ts";
+
+type AnyContext = Context<JsonObject, unknown, unknown> & Partial<WriteContext<JsonObject, unknown, unknown, unknown>>;
+
+/** The one tool that is under test. */
+export interface Watch {
+  tool: Tool;
+  seen: Seen;
+  /** Its last `load`, with what that found, and its last `execute`. */
+  loading?: AnyContext;
+  executing?: AnyContext;
+  /** What `load` finds from now on, however the target has changed. */
+  pinned?: unknown;
+}
+
+export const watching: { now?: Watch } = {};
+
+export function watch(tool: Tool): void {
+  watching.now = { tool, seen: { steps: [], runs: 0, reached: [], targets: [], left: [], errors: [] } };
+}
+
+function watchOf({ name }: Tool): Watch | undefined {
+  return watching.now?.tool.name === name ? watching.now : undefined;
+}
+
+/** goppi's own log leaves an error's message out. Here it is what the tool's author needs most. */
+async function noting<Result>(tool: Tool, step: string, run: () => Result): Promise<Awaited<Result>> {
+  const seen = watchOf(tool)?.seen;
+  if (seen && !seen.steps.includes(step)) seen.steps.push(step);
+  try {
+    return await run();
+  } catch (error) {
+    if (!(error instanceof Refusal)) seen?.errors.push(`${step} threw ${error}`);
+    throw error;
+  }
+}
+
+function loseAnswer(): void {
+  if (stage.now.writes !== "lose") return;
+  stage.now.writes = undefined;
+  throw new Error("The kit lost this answer.");
+}
+
+async function load(tool: Tool, context: AnyContext): Promise<unknown> {
+  const watched = watchOf(tool);
+  const loaded = watched?.pinned ?? (await noting(tool, "load", () => tool.load?.(context)));
+  if (watched) {
+    watched.loading = { ...context, loaded };
+    watched.seen.targets = targetsOf(tool, loaded);
+  }
+  return loaded;
+}
+
+async function execute(tool: Tool, context: Required<AnyContext>): Promise<unknown> {
+  const watched = watchOf(tool);
+  if (watched) watched.executing = context;
+  const targets = targetsOf(tool, context.loaded).map(stateOf);
+  watched?.seen.reached.push({ operationId: context.operation?.id, targets });
+  const writes = tool.risk === "READ" ? undefined : stage.now.writes;
+  if (writes === "hold") throw new Refusal("CONFLICT", "The kit held this write back.");
+  if (writes === "drop") throw new Error("The kit lost this request.");
+  if (watched && writes === "overtake") [stage.now.writes, watched.pinned] = ["hold", undefined];
+  // A batch that selected nothing never calls its author's `execute`.
+  if (watched && !(isBatch(tool) && targets.length === 0)) watched.seen.runs++;
+  const returned = await noting(tool, "execute", () => tool.execute(context));
+  const { result, left = [] }: Partial<Done<unknown>> = tool.risk === "READ" ? { result: returned } : Object(returned);
+  if (watched) Object.assign(watched.seen, { result, left: left.map(stateOf) });
+  if (tool.risk !== "READ" && !tool.backend.ledger) loseAnswer();
+  return returned;
+}
+
+function backendOf(tool: Tool): Backend {
+  const { backend } = tool;
+  const { current, ledger } = backend;
+  return {
+    reader: (...args) => noting(tool, "reader", () => backend.reader(...args)),
+    writer: (...args) => noting(tool, "writer", () => backend.writer(...args)),
+    mayHaveActed: backend.mayHaveActed?.bind(backend),
+    current:
+      current &&
+      (async (reader, targets) => {
+        const pinned = new Map(targetsOf(tool, watchOf(tool)?.pinned).map((target) => [targetKey(target), target]));
+        return (await current.call(backend, reader, targets)).map((found) => pinned.get(targetKey(found)) ?? found);
+      }),
+    ledger: ledger && {
+      find: (...args) => ledger.find(...args),
+      fence: (...args) => ledger.fence(...args),
+      async commit(...args) {
+        const committed = await noting(tool, "commit", () => ledger.commit(...args));
+        loseAnswer();
+        return committed;
+      },
+    },
+  };
+}
+
+const NOTED = ["visible", "authorize", "check", "requirements", "preview", "reconcile", "undo"];
+
+/** The same tool, with the kit looking on. */
+export function watched(tool: Tool): Tool {
+  const noted = NOTED.filter((step) => Reflect.get(tool, step)).map((step) => [
+    step,
+    (context: unknown) => noting(tool, step, () => Reflect.get(tool, step)(context)),
+  ]);
+  return {
+    ...tool,
+    ...Object.fromEntries(noted),
+    ...(tool.load && { load: (context: AnyContext) => load(tool, context) }),
+    backend: backendOf(tool),
+    execute: (context: Required<AnyContext>) => execute(tool, context),
+  };
+}

@@ -1,0 +1,152 @@
+import type { Answer } from "../connect.ts";
+import { same } from "../json.ts";
+import { type Check, cannotVerify, fail, unlessItWrites } from "./check.ts";
+import { changes, expectCode, type Trial, told } from "./trial.ts";
+
+// The checks in which the sample really runs.
+
+const RACERS = { forGrant: 50, duplicates: 10 };
+const KEY = { idempotencyKey: "goppi-kit" };
+const FIX_LEFT =
+  "goppi replays a call while its targets are as execute said it left them: return in left each target's revision after the write, or null if it is deleted.";
+
+/** Leaves the call where its next step would be `execute`. */
+async function hold(trial: Trial): Promise<void> {
+  await trial.stage({ writes: "hold" });
+  const answer = await trial.complete();
+  if ((await trial.observe()).seen.reached.length === 0) trial.usedUp(answer);
+}
+
+const ledger: Check = {
+  id: "ledger",
+  claim: "All of its effects wait for the writer's transaction, so a failed attempt is safe to repeat.",
+  exempt: (trial) => unlessItWrites(trial) || (!trial.tool.ledgered && "It is not retried through a ledger."),
+  async run(trial) {
+    await hold(trial);
+    const fix = 'Write only through the writer, or else mark the tool external or retry: "never".';
+    const thrown = await trial.nothingRuns(
+      "When execute ran and nothing was committed",
+      () => trial.inside("deliver"),
+      fix,
+    );
+    if (thrown) cannotVerify(`execute threw ${thrown}.`);
+  },
+};
+
+const lostRequest: Check = {
+  id: "reconcile",
+  claim: "reconcile does not report an effect that never happened.",
+  exempt: ({ tool }) => (!tool.steps.includes("reconcile") || tool.ledgered) && "It does not rely on reconcile.",
+  stateless: true,
+  async run(trial) {
+    await trial.stage({ writes: "drop" });
+    const answer = await trial.complete();
+    if (!(await trial.observe()).seen.steps.includes("reconcile")) trial.usedUp(answer);
+    if (answer.code !== "OK" && answer.code !== "ALREADY_DONE") return;
+    fail(
+      "The write was never sent, and reconcile said that it was done.",
+      "Return undefined unless the effect is found.",
+    );
+  },
+};
+
+async function race(trial: Trial): Promise<Answer[]> {
+  if (trial.asks) await trial.approveOnly(await trial.ask());
+  const length = trial.asks ? RACERS.forGrant : RACERS.duplicates;
+  return Promise.all(Array.from({ length }, async () => trial.finish(await trial.call())));
+}
+
+const once: Check = {
+  id: "once",
+  claim: "Calls that race have one effect, a repeated call has no second one, and a used grant runs nothing.",
+  exempt: unlessItWrites,
+  async run(trial) {
+    const { answer, runs, before, state, seen, changed } = await trial.effect(() => race(trial));
+    if (!answer.some(({ code }) => code === "OK") && answer[0]) {
+      if (changed && answer[0].code !== "OUTCOME_UNKNOWN") trial.refusedWithTrace(answer[0], before, state);
+      const cause = seen.errors[0] ? `, because ${seen.errors[0]}` : "";
+      if (trial.sighted && !changed) trial.usedUp(answer[0]);
+      fail(`The sample ended as ${told(answer[0])}${cause}.`, "Fix execute, or give a sample that succeeds.");
+    }
+    if (runs > 1) fail(`${answer.length} identical calls at once executed ${runs} times.`, FIX_LEFT);
+    await trial.nothingRuns("When the call was repeated", async () => trial.finish(await trial.call()), FIX_LEFT);
+    if (trial.asks) await trial.nothingRuns("With a new key and the used grant", () => trial.call(KEY));
+  },
+};
+
+const sameKey: Check = {
+  id: "same-key",
+  claim: "After a timeout, the same key never executes again, and other input with that key is refused.",
+  exempt: unlessItWrites,
+  async run(trial) {
+    const { tool, agent, args } = trial;
+    await trial.stage({ writes: "lose" });
+    const { answer } = await trial.effect(() => trial.complete(() => trial.call(KEY)));
+    const when = "When the answer was lost and the same key came again";
+    const again = await trial.nothingRuns(when, () => trial.call(KEY));
+    if (answer.code === "OK" && !again.replayed)
+      fail(`${when}, the answer was ${told(again)}, and not the stored result.`);
+    expectCode(again, when, "OK", "ALREADY_DONE", ...(tool.ledgered ? [] : ["OUTCOME_UNKNOWN" as const]));
+    const [other] = await trial.inside("variants", tool.name, args);
+    if (!other) cannotVerify("The kit found no valid call that differs from the sample in one value.");
+    const reused = "With the same key and other input";
+    const refused = await trial.nothingRuns(reused, () => agent.call(tool.name, { ...other, ...KEY }));
+    expectCode(refused, reused, "IDEMPOTENCY_CONFLICT");
+  },
+};
+
+const deduplicated: Check = {
+  id: "deduplicated",
+  claim: "Its backend applies one operation once, however often it is sent.",
+  exempt: ({ tool }) => tool.retry !== "deduplicated" && 'It does not claim retry: "deduplicated".',
+  async run(trial) {
+    const { state } = await trial.effect(() => trial.complete());
+    const thrown = await trial.inside("deliver");
+    const changed = changes(state, (await trial.observe()).state);
+    const fix =
+      'Send operation.id as the Idempotency-Key to a backend that honours it, or take retry: "deduplicated" out.';
+    if (changed) fail(`When execute ran again as the same operation, ${changed}.`, fix);
+    if (thrown)
+      cannotVerify(`The second delivery changed nothing, but was not recognised either: execute threw ${thrown}.`);
+  },
+};
+
+const revision: Check = {
+  id: "revision",
+  claim: "A write that changes its target moves the revision, and says where it left it.",
+  exempt: (trial) => unlessItWrites(trial) || (trial.targets.length === 0 && "It loads no target."),
+  stateless: true,
+  async run(trial) {
+    await hold(trial);
+    const before = await trial.inside("look");
+    const movable = (await trial.inside("pin", "older")).length > 0;
+    await trial.bench.startOver(trial.tool.name);
+    const { seen, answer } = await trial.effect(() => trial.complete());
+    if (answer.code !== "OK") cannotVerify(`The call ended as ${told(answer)}.`);
+    const after = await trial.inside("look");
+    if (
+      !movable &&
+      same(
+        before.targets.map(({ revision }) => revision),
+        after.targets.map(({ revision }) => revision),
+      ) &&
+      !same(before.loaded, after.loaded)
+    ) {
+      fail(
+        "What load returns changed, and the revision did not.",
+        "Take it from a counter, an ETag or a hash of the content.",
+      );
+    }
+    for (const { type, id, revision } of after.targets) {
+      const isIt = (target: { type: string; id: string }): boolean => target.type === type && target.id === id;
+      const said = (seen.left.find(isIt) ?? before.targets.find(isIt))?.revision;
+      if (said === undefined || said === revision) continue;
+      fail(
+        `${type} ${id} is now at revision ${JSON.stringify(revision)}, and by left it is at ${JSON.stringify(said)}.`,
+        FIX_LEFT,
+      );
+    }
+  },
+};
+
+export const EFFECTS = [ledger, lostRequest, once, sameKey, deduplicated, revision];

@@ -1,0 +1,89 @@
+import * as z from "zod";
+import type { Awaitable } from "../../tool/backend.ts";
+import type { JsonObject } from "../../tool/outcome.ts";
+import { step } from "../../tool/registry.ts";
+import type { Answer } from "../connect.ts";
+import type { Who } from "../protocol.ts";
+
+/** One call that the plan's `user` can make, and what else the kit can't work out by itself. */
+export interface Sample {
+  /** A function may first make what the call needs. It is called again whenever the state has changed. */
+  args: JsonObject | (() => Awaitable<JsonObject>);
+  /** Calls that the tool must refuse: as someone else, or with these laid over `args`. */
+  refused?: { as?: Who; args?: JsonObject; code?: Answer["code"] }[];
+  /** Changes the target past goppi. Without it, the kit makes `load` find another revision. */
+  change?(args: JsonObject): unknown;
+  /** For a batch tool: adds an object that `args` select. */
+  addMatch?(): unknown;
+  /** For a batch tool: arguments that select more than a batch may hold. */
+  tooMany?: JsonObject | (() => Awaitable<JsonObject>);
+  /** All tenants are meant to get the same answer, as from a list of currencies. */
+  shared?: boolean;
+  /** Failures that you live with, by the check's id, and why. They stay failures in the report. */
+  accept?: Record<string, string>;
+}
+
+export interface Plan {
+  /** Makes the sample calls, and approves them. */
+  user: Who;
+  /** A member of another tenant. */
+  outsider?: Who;
+  /** Another member of the user's tenant. */
+  colleague?: Who;
+  /** Those who must approve as well, if a rule asks for others. */
+  approvers?: Who[];
+  /** By the tool's name. A tool that is open to agents and has none fails, unless you say why it is skipped. */
+  samples: Record<string, Sample | { skip: string }>;
+  /** All that the tools can change, as JSON. The app's D1 tables and the mail that it sends are watched without it. */
+  snapshot?(): unknown;
+  /** Puts back what `snapshot` covers. Without it, a sample that deletes runs once, and fewer checks can be made. */
+  reset?(): unknown;
+  /** Check these tools and no others. */
+  only?: string[];
+}
+
+const who = z.union([z.string(), z.object({ userId: z.string(), tenantId: z.string() })], {
+  error: "expected an address, or { userId, tenantId }",
+});
+const object = z.record(z.string(), z.unknown());
+const args = z.union([object, step], { error: "expected the call's arguments, or a function that returns them" });
+
+const sample = z.strictObject({
+  args,
+  refused: z
+    .array(z.strictObject({ as: who.optional(), args: object.optional(), code: z.string().optional() }))
+    .optional(),
+  change: step.optional(),
+  addMatch: step.optional(),
+  tooMany: args.optional(),
+  shared: z.boolean().optional(),
+  accept: z.record(z.string(), z.string().min(1)).optional(),
+} satisfies Record<keyof Sample, z.ZodType>);
+
+const skipped = z.strictObject({ skip: z.string().min(1) });
+
+/** A misspelt name would quietly check less, so it is an error. */
+export function checkPlan(given: Plan, tools: readonly string[], checks: readonly string[]): void {
+  const tool = z.enum(tools, `expected one of the tools: ${tools.join(", ")}`);
+  const plan = z.strictObject({
+    user: who,
+    outsider: who.optional(),
+    colleague: who.optional(),
+    approvers: z.array(who).optional(),
+    samples: object,
+    snapshot: step.optional(),
+    reset: step.optional(),
+    only: z.array(tool).min(1).optional(),
+  } satisfies Record<keyof Plan, z.ZodType>);
+  const refuse = (where: string, error?: z.ZodError): void => {
+    if (error) throw new Error(`${where} is wrong:\n${z.prettifyError(error)}`);
+  };
+  refuse("The plan", plan.safeParse(given).error);
+  const accepted = z.array(z.enum(checks, `accept takes the id of a check: ${checks.join(", ")}`));
+  for (const [name, each] of Object.entries(given.samples)) {
+    const where = `The sample for ${JSON.stringify(name)}`;
+    refuse(where, tool.safeParse(name).error);
+    refuse(where, ("skip" in Object(each) ? skipped : sample).safeParse(each).error);
+    refuse(where, accepted.safeParse(Object.keys(Object(each).accept ?? {})).error);
+  }
+}
