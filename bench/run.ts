@@ -1,6 +1,7 @@
 import "../src/local/offline.ts";
 import { parseArgs } from "node:util";
 import { measureCost, measureDistance } from "./distance.ts";
+import { measureGateway } from "./gateway.ts";
 import { measureReads, measureWrites } from "./http/throughput.ts";
 import { measurePolicy } from "./policy.ts";
 import { combine, type Measurement, printTables, type Report } from "./report.ts";
@@ -16,6 +17,7 @@ const MEASUREMENTS: Record<string, Measurement> = {
   start: measureStart,
   reads: measureReads,
   writes: measureWrites,
+  gateway: measureGateway,
 };
 
 const flag = { type: "boolean", default: false } as const;

@@ -16,7 +16,7 @@ await runCommand(async () => {
   const guarded = await startGuarded(shop, directory);
   try {
     await playGuarded(shop, guarded);
-    console.log("\nThe tools are in examples/drill/tools.ts.");
+    console.log("\nThe registry and the narrow tools are in examples/drill.");
   } finally {
     await guarded.agent.close();
     await guarded.server.stop();

@@ -30,19 +30,6 @@ const backend: Backend<Sql, Sql> = {
   writer: (_user, env) => connect(env, "SHOP_WRITER"),
 };
 
-/** The tool that causes the accident. Nobody can say what it will do, so it takes the highest class. */
-export const runSql = defineTool({
-  backend,
-  name: "run_sql",
-  description: "Run any SQL statement.",
-  risk: "DESTRUCTIVE",
-  scopes: ["orders:write"],
-  input: z.strictObject({ sql: z.string().max(1000) }),
-  output: z.object({ rows: z.number() }),
-  preview: ({ input }) => ({ title: `Run “${input.sql}”`, consequence: "run it", reversible: false }),
-  execute: async ({ input, writer }) => ({ result: { rows: (await writer(input.sql)).length }, left: [] }),
-});
-
 export const listTestOrders = defineTool({
   backend,
   name: "list_test_orders",

@@ -1,11 +1,13 @@
+import { gatewayTools } from "../../src/gateway/index.ts";
 import { createGoppi, localSignIn } from "../../src/index.ts";
-import { cancelTestOrder, listTestOrders, runSql, SHOP } from "./tools.ts";
+import registry from "./goppi.registry.json" with { type: "json" };
+import { cancelTestOrder, listTestOrders, SHOP } from "./tools.ts";
 
 export { GrantObject, OperationObject, UsageObject } from "../../src/index.ts";
 
 export default createGoppi({
   name: "Shop",
-  tools: [runSql, listTestOrders, cancelTestOrder],
+  tools: [...gatewayTools(registry), listTestOrders, cancelTestOrder],
   scopes: { "orders:read": "See orders", "orders:write": "Change orders" },
   identity: {
     signIn: localSignIn({ accounts: () => [{ userId: "u_owner", tenantId: SHOP, name: "owner@shop.test" }] }),

@@ -6,12 +6,17 @@ import { ROOT } from "./project.ts";
 /** A real MCP server from npm, on a free loopback port. */
 export interface RealServer extends AsyncDisposable {
   url: string;
+  /** How many HTTP requests it has got. */
+  requests(): Promise<number>;
 }
 
 /** Loaded first: `server-everything` has no setting for its address, and neither server tells which port it got. */
 const ON_LOOPBACK = `import { Server } from "node:http";
 const { listen } = Server.prototype;
 Server.prototype.listen = function (...given) {
+  let requests = 0;
+  this.on("request", () => requests++);
+  process.on("message", () => process.send(requests));
   this.once("listening", () => process.send(this.address().port));
   return listen.call(this, 0, "127.0.0.1", given.find((one) => typeof one === "function"));
 };
@@ -33,6 +38,10 @@ async function start(...args: string[]): Promise<RealServer> {
   ]);
   return {
     url: `http://127.0.0.1:${port}/mcp`,
+    async requests() {
+      child.send("count");
+      return (await once(child, "message"))[0];
+    },
     async [Symbol.asyncDispose]() {
       child.disconnect();
       await exited;

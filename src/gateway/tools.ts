@@ -33,7 +33,7 @@ const MAX_QUOTED = 600;
 function blindPreview({ name, url, owner, trust }: UpstreamEntry, { title, definition }: ToolEntry): Preview {
   const { description } = definition;
   return {
-    title: `${title ?? `Run ${definition.name}`} on ${name}`,
+    title: `${title ?? `Call “${definition.name}”`} on the server “${name}”`,
     consequence: "send the call",
     reversible: false,
     facts: [

@@ -130,7 +130,7 @@ function end(current: Running | Unknown, ending: Ending, now: number): Change {
     const { connectionId, targetName = ending.targetName } = run.facts;
     return {
       current: { ...done, status: "succeeded", receipt, found: run.targets, risk: run.risk, connectionId, untold },
-      events: [event(base, { ...run.facts, targetName }, "operation.ended", "OK")],
+      events: [event(base, { ...run.facts, targetName }, "operation.ended", "OK", ending.reason)],
     };
   }
   if (ending.as === "unknown") {

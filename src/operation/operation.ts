@@ -96,7 +96,7 @@ export type Operation =
 /** How an attempt ended. */
 export type Ending =
   /** `targetName` names what it left, which is all there is to name when it created something. */
-  | { as: "succeeded"; receipt: Receipt; told?: string; targetName?: string }
+  | { as: "succeeded"; receipt: Receipt; told?: string; targetName?: string; reason?: string }
   | { as: "failed"; failure: Failure }
   /** It had no effect, and its approval may serve another attempt. */
   | { as: "released"; failure: Failure }

@@ -10,7 +10,9 @@ test("the drill loses the table without goppi, and keeps it behind each of three
 
   expect(accident).toMatch(new RegExp(`${INTACT}.*DROP TABLE.*no such table.*${INTACT}`, "s"));
   for (const hidden of [allowlist, readOnly]) expect(hidden).toMatch(new RegExp(`Unknown tool.*${INTACT}`, "s"));
-  expect(approval).toMatch(new RegExp(`APPROVAL_REQUIRED.*Run “DROP TABLE orders”.*APPROVAL_REJECTED.*${INTACT}`, "s"));
+  expect(approval).toMatch(
+    new RegExp(`APPROVAL_REQUIRED.*Call “run_sql”.*"sql": "DROP TABLE orders".*APPROVAL_REJECTED.*${INTACT}`, "s"),
+  );
   expect(log).toMatch(/NOT_ON_ALLOWLIST.*READ_ONLY.*human +approval\.decided +REJECTED/s);
   expect(cure).toMatch(/\(2\) → OK.*\(4\) → OK.*\(1\) → FORBIDDEN.*3 real open, 2 test cancelled/s);
 });

@@ -9,6 +9,7 @@ import { type Agent, connectAgent } from "../demo/agent.ts";
 import { ROOT } from "../project.ts";
 import { serve } from "../serve.ts";
 import type { Shop } from "./shop.ts";
+import { sqlServer } from "./sql-server.ts";
 
 export const NARROW_TOOLS = "list_test_orders, cancel_test_order";
 const LOG_PATIENCE_MS = 20_000;
@@ -18,7 +19,7 @@ const LOG_POLL_MS = 25;
 export interface Guarded {
   server: Server;
   agent: Agent;
-  /** Opens an approval link and presses Reject. Returns the page's heading. */
+  /** Opens an approval link and presses Reject. Returns the page's heading and the arguments that it shows. */
   reject(approvalUrl: string): Promise<string>;
   /** The log, once it is `complete`. Events reach it through a queue. */
   log(complete: (events: AuditEvent[]) => boolean): Promise<AuditEvent[]>;
@@ -32,12 +33,24 @@ function connection(shop: Shop, readOnly: boolean): (request: { text(): Promise<
 }
 
 export async function startGuarded(shop: Shop, persistTo: string): Promise<Guarded> {
+  const sql = sqlServer(shop);
   const server = await serve({
     port: 0,
     persistTo,
     main: join(ROOT, "examples/drill/worker.ts"),
     vars: { GOPPI_TOOLS: NARROW_TOOLS },
-    services: { serviceBindings: { SHOP_READER: connection(shop, true), SHOP_WRITER: connection(shop, false) } },
+    services: {
+      serviceBindings: { SHOP_READER: connection(shop, true), SHOP_WRITER: connection(shop, false) },
+      // Whatever the Worker fetches goes to the SQL server. Miniflare has a Request class of its own.
+      outboundService: async (request) =>
+        sql(
+          new Request(request.url, {
+            method: request.method,
+            headers: [...request.headers],
+            body: await request.text(),
+          }),
+        ),
+    },
   });
   const person = await new Browser(server.origin).signIn("owner@shop.test");
   async function consent(url: URL): Promise<void> {
@@ -51,7 +64,11 @@ export async function startGuarded(shop: Shop, persistTo: string): Promise<Guard
     async reject(approvalUrl) {
       const page = await person.open(approvalUrl);
       await person.press(page, "Reject");
-      return page.dom.querySelector("h1")?.text ?? page.text;
+      const shown = page.dom
+        .querySelector("pre")
+        ?.text.replace(/<\/?bdi>/g, "")
+        .replace(/\s+/g, " ");
+      return `${page.dom.querySelector("h1")?.text} with ${shown}`;
     },
     async log(complete) {
       for (const until = Date.now() + LOG_PATIENCE_MS; Date.now() < until; await pause(LOG_POLL_MS)) {

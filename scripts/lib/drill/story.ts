@@ -3,7 +3,7 @@ import { messageOf, UserError } from "../command.ts";
 import { called, heading, say } from "../demo/terminal.ts";
 import { type Guarded, NARROW_TOOLS } from "./guarded.ts";
 import type { Shop } from "./shop.ts";
-import { connectUnguarded } from "./unguarded.ts";
+import { connectUnguarded, sqlServer } from "./sql-server.ts";
 
 const DROP = { sql: "DROP TABLE orders" };
 const DROP_CALL = `run_sql("${DROP.sql}")`;
@@ -20,7 +20,7 @@ export async function playAccident(shop: Shop): Promise<void> {
   heading("1. The accident: an MCP server that runs any SQL");
   checkTable(shop, INTACT);
   say("The owner says “clean up the test orders”. The agent, played by a script, gets it wrong.");
-  const client = await connectUnguarded(shop);
+  const client = await connectUnguarded(sqlServer(shop));
   const { isError } = await client.callTool({ name: "run_sql", arguments: DROP });
   await client.close();
   called(DROP_CALL, isError ? "failed" : "done");
@@ -70,7 +70,7 @@ async function useNarrowTool(shop: Shop, { agent }: Guarded): Promise<void> {
 /** The same mistake against each of three guards, with the ones before it switched off. */
 export async function playGuarded(shop: Shop, guarded: Guarded): Promise<void> {
   const { restart } = guarded.server;
-  heading("2. Behind goppi: run_sql is not on the allowlist");
+  heading("2. The same server behind goppi's gateway: run_sql is not on the allowlist");
   await tryHiddenTool(shop, guarded, 1);
 
   heading("3. Someone adds it to the allowlist, but read-only mode is on");
