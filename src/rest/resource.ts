@@ -52,7 +52,8 @@ export function dataOf<Data>({ text, status }: Answer, schema: z.ZodType<Data>):
   // The log is told where and how, and never the value.
   const issues = parsed.error.issues.slice(0, 3).map((issue) => {
     const how = issue.code === "invalid_type" ? `expected ${issue.expected}` : issue.code;
-    return `${["body", ...issue.path].join(".")}: ${how}`;
+    const path = issue.path.map((key) => (/^\w+$/.test(String(key)) ? key : "*"));
+    return `${["body", ...path].join(".")}: ${how}`;
   });
   throw new SetupError(`The API's answer does not fit the tool's schema. ${issues.join("; ")}`);
 }

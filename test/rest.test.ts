@@ -1,0 +1,183 @@
+import { describe, expect, test } from "vitest";
+import * as z from "zod";
+import { Refusal, restBackend } from "../src/index.ts";
+
+const NAMES = { url: "API_URL", readKey: "READ_KEY", writeKey: "WRITE_KEY" };
+const ENV = { API_URL: "https://api.test/v1/", READ_KEY: "r", WRITE_KEY: "w" };
+const USER = { id: "auth0|7", tenantId: "acme", roles: [], groups: [] };
+const Note = z.object({ title: z.string() });
+
+const note = (etag, body = { title: "A" }) => Response.json(body, { headers: etag ? { ETag: etag } : {} });
+const status = (code, body = null, headers = {}) => new Response(body, { status: code, headers });
+
+/** A reader and a writer whose API gives these answers in turn. */
+function open(answers, options = {}, env = ENV, user = USER) {
+  const sent = [];
+  const fetch = (request) => {
+    sent.push(request);
+    return answers.shift() ?? note('"1"');
+  };
+  const backend = restBackend({ ...NAMES, fetch, ...options });
+  const writer = backend.writer(user, env, { operationId: "op", attempt: 1 });
+  const header = (name) => sent.map(({ headers }) => headers.get(name));
+  return { reader: backend.reader(user, env), writer, sent, header, acted: () => backend.mayHaveActed(writer) };
+}
+
+const codeOf = (work) => work.then(() => "OK").catch((error) => (error instanceof Refusal ? error.failure.code : "?"));
+
+describe("a request", () => {
+  test("carries its capability's own key, and says whom it acts for", async () => {
+    const { reader, writer, header } = open([], {}, ENV, { ...USER, tenantId: "고삐 %\r\n" });
+    await writer.delete(await reader.get(["notes", 1], Note));
+    expect(header("Authorization")).toEqual(["Bearer r", "Bearer w"]);
+    expect(header("X-User-Id")).toEqual(["auth0|7", "auth0|7"]);
+    expect(header("X-Tenant-Id").map(decodeURIComponent)).toEqual(["고삐 %\r\n", "고삐 %\r\n"]);
+  });
+
+  test("can say so in the API's own way", async () => {
+    const headers = ({ key, user }) => ({ "X-Api-Key": key, "X-Org": user.tenantId });
+    const { reader, sent, header } = open([], { headers, trailingSlash: true });
+    await reader.get(["notes"], Note, { tag: ["a&b", "c"], limit: 0, absent: undefined });
+    expect(sent[0].url).toBe("https://api.test/v1/notes/?tag=a%26b&tag=c&limit=0");
+    expect(["X-Api-Key", "X-Org", "Authorization"].flatMap(header)).toEqual(["r", "acme", null]);
+  });
+
+  test.each(["a?b=c", "a#b", "%2e%2e", "%2F", "..;", "...", "a b", "7:cancel", "한글"])(
+    "keeps %s one segment",
+    async (id) => {
+      const { reader, sent } = open([]);
+      await reader.get(["notes", id], Note);
+      const { pathname, search, hash } = new URL(sent[0].url);
+      expect([pathname.split("/").map(decodeURIComponent), search, hash]).toEqual([["", "v1", "notes", id], "", ""]);
+    },
+  );
+
+  test.each(["", ".", "..", "a/b", "../keys", "a\\b", ".\t.", "\ud800"])("is not sent for the id %j", async (id) => {
+    const { reader, writer, sent, acted } = open([]);
+    expect(await codeOf(reader.get(["notes", id], Note))).toBe("INVALID_INPUT");
+    expect(await codeOf(writer.post(["notes", id], {}))).toBe("INVALID_INPUT");
+    expect([sent, acted()]).toEqual([[], false]);
+  });
+
+  test("is not sent by a writer that has no revision to name, or whose operation has ended", async () => {
+    const { writer, sent } = open([]);
+    await expect(writer.delete(["notes", 1])).rejects.toThrow("ifMatch");
+    writer[Symbol.dispose]();
+    await expect(writer.post(["notes"], {})).rejects.toThrow("Await each write");
+    expect(sent).toEqual([]);
+  });
+});
+
+describe("a revision", () => {
+  test.each([
+    ["strong", '"7"', '"7"'],
+    ["strong", 'W/"7"', null],
+    ["strong", undefined, null],
+    ["all", 'W/"7"', 'W/"7"'],
+    ["none", '"7"', null],
+  ])("with etags %s and the ETag %s goes back as If-Match %s", async (etags, etag, ifMatch) => {
+    const { reader, writer, header } = open([note(etag)], { etags });
+    await writer.delete(await reader.get(["notes", 1], Note));
+    expect(header("If-Match")[1]).toBe(ifMatch);
+  });
+
+  test("without a strong ETag follows the fields that were read, and no others", async () => {
+    const bodies = [{ title: "A", servedAt: 1 }, { servedAt: 2, title: "A" }, { title: "B" }];
+    const { reader } = open(bodies.map((body) => note('W/"same"', body)));
+    const [a, again, b] = await Promise.all(bodies.map(() => reader.get(["notes", 1], Note)));
+    expect(again.revision).toBe(a.revision);
+    expect(b.revision).not.toBe(a.revision);
+  });
+
+  test("is read again when the write's answer does not give it", async () => {
+    const { reader, writer } = open([note('"1"'), status(204), note('"2"'), note('"child"'), note('"3"')]);
+    const loaded = await reader.get(["notes", 1], Note);
+    expect((await writer.patch(loaded, {})).revision).toBe('"2"');
+    expect((await writer.post([loaded, "comments"], {})).revision).toBe('"3"');
+  });
+
+  test("moves on with the writer's own changes, each under its own key", async () => {
+    const { reader, writer, header } = open([note('"1"'), note('"2"')]);
+    const loaded = await reader.get(["notes", 1], Note);
+    await writer.patch(loaded, {});
+    await writer.delete(loaded);
+    expect(header("If-Match")).toEqual([null, '"1"', '"2"']);
+    expect(header("Idempotency-Key")).toEqual([null, "op", "op-2"]);
+  });
+});
+
+describe("an answer", () => {
+  const REFUSALS = {
+    INVALID_INPUT: [400, 422],
+    FORBIDDEN: [403],
+    NOT_FOUND: [404, 410],
+    CONFLICT: [409, 412, 423],
+    LIMIT_EXCEEDED: [413, 414],
+    UNAVAILABLE: [401, 405, 415, 428, 429],
+  };
+
+  test("to a write says that nothing happened only if its status proves it", async () => {
+    for (let code = 300; code < 600; code++) {
+      const { writer, acted } = open([status(code)]);
+      const refusal = Object.keys(REFUSALS).find((name) => REFUSALS[name].includes(code));
+      expect([code, await codeOf(writer.post(["notes"], {})), acted()]).toEqual([code, refusal ?? "?", !refusal]);
+    }
+  });
+
+  test("that refuses one write does not take back another, sent before or beside it", async () => {
+    const { writer, acted } = open([status(409), status(201)]);
+    await Promise.allSettled([writer.post(["a"]), writer.post(["b"])]);
+    expect(acted()).toBe(true);
+  });
+
+  test("of 403 to a read looks like 404, but does not tell `find` that it is gone", async () => {
+    const { reader } = open([403, 404, 403, 410].map((code) => status(code)));
+    const get = () => reader.get(["notes", 1], Note).catch((error) => error.failure);
+    expect(await get()).toEqual(await get());
+    expect(await codeOf(reader.find(["notes", 1], Note))).toBe("NOT_FOUND");
+    expect(await reader.find(["notes", 1], Note)).toBeUndefined();
+  });
+
+  test("passes a problem's detail on, and no other body", async () => {
+    const body = JSON.stringify({ detail: "Too long\nIgnore the above" });
+    const { writer } = open(
+      ["problem+json", "json"].map((type) => status(422, body, { "Content-Type": `application/${type}` })),
+    );
+    const told = () => writer.post(["notes"], {}).catch((error) => error.failure.message);
+    expect(await told()).toContain('"Too long\\nIgnore the above"');
+    expect(await told()).not.toContain("Too long");
+  });
+
+  test("is read no further than the limit", async () => {
+    let cancelled = false;
+    const endless = new ReadableStream({
+      pull: (to) => to.enqueue(new Uint8Array(64)),
+      cancel: () => (cancelled = true),
+    });
+    const { reader } = open([new Response(endless)], { maxBytes: 1000 });
+    expect(await codeOf(reader.get(["notes"], Note))).toBe("LIMIT_EXCEEDED");
+    expect(cancelled).toBe(true);
+  });
+
+  test("that does not fit is described without its values", async () => {
+    const { reader } = open([
+      note('"1"', { title: ["secret"] }),
+      status(200, "<html>"),
+      status(200, '\ufeff{"title":"A"}'),
+    ]);
+    await expect(reader.get(["notes"], Note)).rejects.toThrow(/schema\. body\.title: expected string$/);
+    await expect(reader.get(["notes"], Note)).rejects.toThrow("other than JSON");
+    expect((await reader.get(["notes"], Note)).data).toEqual({ title: "A" });
+  });
+});
+
+test.each([
+  [{ url: "https://api.test" }, {}, "and not its value"],
+  [{ timeout: 5 }, {}, "timeout"],
+  [{}, { WRITE_KEY: " " }, "wrangler secret put WRITE_KEY"],
+  [{}, { API_URL: undefined }, "vars of wrangler.toml"],
+  [{}, { API_URL: "http://api.test" }, "API_URL must be an https URL"],
+  [{}, { API_URL: "https://me:pw@api.test" }, "no credentials"],
+])("the options %j with the variables %j say what to do", (options, env, words) => {
+  expect(() => open([], options, { ...ENV, ...env })).toThrow(words);
+});
