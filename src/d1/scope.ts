@@ -8,8 +8,8 @@ export type TargetTable = KeyedTable & { revision: SQLiteColumn };
 
 /** The parentheses keep an `or` in the caller's condition from escaping the tenant. */
 export function withinTenant(table: TenantTable, tenantId: string, where: SQL | undefined): SQL {
-  // Unless told that the tenant narrows little, SQLite walks all of its rows rather than look up a list of ids.
-  const own = sql`likely(${eq(table.tenantId, tenantId)})`;
+  // SQLite guesses ten rows to a tenant, and would walk them all rather than look up a list of ids.
+  const own = sql`likelihood(${eq(table.tenantId, tenantId)}, 0.01)`;
   return where ? sql`${own} and (${where})` : own;
 }
 
