@@ -1,3 +1,4 @@
+import { getCallSites } from "node:util";
 import { DAY, HOUR, MINUTE, SECOND } from "../tool/limits.ts";
 import type { JsonObject } from "../tool/outcome.ts";
 import { type Agent, type AgentOptions, agentOf } from "./agent.ts";
@@ -75,7 +76,7 @@ export async function startKit(options: KitOptions = {}): Promise<Kit> {
     sql: (query, ...params) => rig.ask("sql", query, params),
     mail: () => rig.ask("mail"),
     verify: (plan) => verify(rig, plan),
-    checkRules: (rows) => checkRules(rig, rows),
+    checkRules: (rows) => checkRules(rig, rows, getCallSites(2)[1]?.scriptName ?? ""),
     stop,
     [Symbol.asyncDispose]: stop,
   };

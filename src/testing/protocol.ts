@@ -55,6 +55,8 @@ export interface Stored {
 export interface ToolDescription extends ToolTraits {
   /** Of its traits and schemas. */
   hash: string;
+  /** Of what its provider said about it when it was reviewed. */
+  pin?: string;
   steps: string[];
   batch: boolean;
   ledgered: boolean;

@@ -2,7 +2,7 @@ import { globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:f
 import { join } from "node:path";
 import * as z from "zod";
 import { InputError, messageOf } from "../local/errors.ts";
-import { canonical, sha256 } from "../tool/digest.ts";
+import { sha256 } from "../tool/digest.ts";
 
 /** Under the project's folder. Each tool has a file of its own, so that test files can run side by side. */
 const DIRECTORY = join(".wrangler", "goppi-kit");
@@ -55,8 +55,14 @@ export function forgetTool({ root }: Project, tool: string): void {
   rmSync(join(root, DIRECTORY, `tool-${tool}.json`), { force: true });
 }
 
-export function saveRules(project: Project, rows: RuleResult[]): void {
-  save(project, `rules-${sha256(canonical(rows.map(({ name, tool }) => [name, tool]))).slice(0, 16)}`, { rows });
+/** The rows that each test file has checked in this process, for each build. */
+const tables = new Map<string, RuleResult[]>();
+
+/** A test file's rows replace those of its last run, so that a row that was taken out is gone from the report too. */
+export function saveRules(project: Project, testFile: string, more: RuleResult[]): void {
+  const rows = [...(tables.get(project.build + testFile) ?? []), ...more];
+  tables.set(project.build + testFile, rows);
+  save(project, `rules-${sha256(testFile).slice(0, 16)}`, { rows });
 }
 
 function readAll<Saved>(root: string, pattern: string, schema: z.ZodType<Saved>): Saved[] {

@@ -20,7 +20,7 @@ function problemWith({ expect, by }: RuleRow, decided: Decided): string | undefi
   return `Expected ${expect}${by ? ` by "${by}"` : ""}, and got ${decided.effect} by "${decided.by}".`;
 }
 
-export async function checkRules(rig: Rig, rows: readonly RuleRow[]): Promise<RuleResult[]> {
+export async function checkRules(rig: Rig, rows: readonly RuleRow[], testFile: string): Promise<RuleResult[]> {
   if (rows.length === 0) throw new Error("The table of rules has no rows.");
   const results: RuleResult[] = [];
   for (const [index, row] of rows.entries()) {
@@ -34,7 +34,7 @@ export async function checkRules(rig: Rig, rows: readonly RuleRow[]): Promise<Ru
     const problem = problemWith(row, decided);
     results.push({ name: name ?? JSON.stringify(given), tool, expected: expect, by: decided.by, problem });
   }
-  saveRules(rig, results);
+  saveRules(rig, testFile, results);
   const failures = results.flatMap(({ name, tool, problem }, index) =>
     problem ? `  Row ${index + 1}, ${tool}, ${name}: ${problem}` : [],
   );

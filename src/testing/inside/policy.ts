@@ -1,7 +1,7 @@
 import { parseAllowlist } from "../../guard/allowlist.ts";
 import type { GuardConfig } from "../../guard/guard.ts";
 import { readSettings } from "../../guard/settings.ts";
-import { type Attributes, UNDELEGATED } from "../../policy/attributes.ts";
+import { type Attributes, providerOf, UNDELEGATED } from "../../policy/attributes.ts";
 import { applyRuling, decide, inShadow, policyOf } from "../../policy/decide.ts";
 import { defaultVerdict, effectiveRisk } from "../../policy/defaults.ts";
 import { askOutside, OUTSIDE } from "../../policy/outside.ts";
@@ -33,7 +33,7 @@ function attributesIn({ policy }: GuardConfig, tool: Tool, given: Omit<Situation
   };
   const record: Attributes["object"] = { records: 1, sensitivity: "INTERNAL", types: [], groups: [] };
   const object = laidOver(record, given.object, "object");
-  const traits = { undo: false, external: tool.external === true, cost: tool.cost ?? 0 };
+  const traits = { ...providerOf(tool), undo: false, external: tool.external === true, cost: tool.cost ?? 0 };
   const action = laidOver({ ...traits, recipients: 0, outsideRecipients: 0, args: {} }, given.action, "action");
   const now = new Date(given.environment?.now ?? Date.now()).getTime();
   if (Number.isNaN(now)) throw new Error("Write environment.now as 2027-01-31T09:00+09:00, or give a Date.");
@@ -77,10 +77,12 @@ export async function decideIn(config: GuardConfig, situation: Situation, env: E
 }
 
 function describeTool(config: GuardConfig, { tool, hash }: Entry, end: number): ToolDescription {
-  const { backend: _backend, input: _input, output: _output, ...rest } = tool;
+  const { backend: _backend, input: _input, output: _output, pinned, ...rest } = tool;
   return {
     // JSON leaves out the steps, which are functions.
     ...rest,
+    ...providerOf(tool),
+    pin: pinned?.pin,
     hash,
     steps: Object.entries(rest).flatMap(([name, value]) => (typeof value === "function" ? name : [])),
     batch: isBatch(tool),
