@@ -3,6 +3,7 @@ import { auditVerify } from "./audit-verify.ts";
 import { registerProjectCommands } from "./project-commands.ts";
 import { registerRegistryCommands } from "./registry.ts";
 import { EXIT, InputError, printError, printReport, type Report } from "./report.ts";
+import { registerReport } from "./review.ts";
 
 const EXIT_CODES = `
 Exit codes:
@@ -23,6 +24,7 @@ function commands(done: (report: Report) => void): Command {
     .addHelpText("afterAll", EXIT_CODES)
     .exitOverride();
   registerProjectCommands(program, done);
+  registerReport(program, done);
   registerRegistryCommands(program, done);
   program
     .command("audit")

@@ -38,6 +38,8 @@ export interface Kit extends AsyncDisposable {
    * await kit.checkRules([{ tool: "order_refund", subject: { roles: ["support"] }, expect: "DENY", by: "finance-only" }]);
    */
   checkRules(rows: readonly RuleRow[]): Promise<RuleResult[]>;
+  /** Ends the runtime, even in the middle of a call, and starts it again on the same storage, with these variables. */
+  restart(vars?: Record<string, string>): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -74,7 +76,8 @@ export async function startKit(options: KitOptions = {}): Promise<Kit> {
     person: (who) => signIn(rig, who),
     skip: async (by) => new Date(await rig.ask("skip", durationOf(by))),
     sql: (query, ...params) => rig.ask("sql", query, params),
-    mail: () => rig.ask("mail"),
+    mail: async () => (await rig.ask("memory")).mail,
+    restart: rig.restart,
     verify: (plan) => verify(rig, plan),
     checkRules: (rows) => checkRules(rig, rows, getCallSites(2)[1]?.scriptName ?? ""),
     stop,

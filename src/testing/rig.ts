@@ -39,6 +39,7 @@ export interface Rig {
     name: Name,
     ...args: Parameters<Commands[Name]>
   ): Promise<Awaited<ReturnType<Commands[Name]>>>;
+  restart(vars?: Record<string, string>): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -100,12 +101,27 @@ export async function startRig({ hosts = [], vars = {}, main, ...project }: KitO
     const { send_email: mail = [] }: { send_email?: { name: string }[] } = Object(config);
     // Two bindings may name one database.
     const databases = Map.groupBy(config.d1_databases, (db) => db.preview_database_id ?? db.database_id ?? db.binding);
-    await ask("start", {
+    const given = {
       hosts: hosts.map(plainHost),
       mailBindings: mail.map(({ name }) => name),
       databases: [...databases.values()].flatMap(([first]) => first?.binding ?? []),
-    });
-    return { server, root: rootOf(config), build: buildOf(server), replaced: Object.keys(vars), logs, ask, stop };
+    };
+    await ask("start", given);
+    async function restart(changed?: Record<string, string>): Promise<void> {
+      const earlier = await ask("memory");
+      await server?.restart(changed);
+      await ask("start", given, earlier);
+    }
+    return {
+      server,
+      root: rootOf(config),
+      build: buildOf(server),
+      replaced: Object.keys(vars),
+      logs,
+      ask,
+      restart,
+      stop,
+    };
   } catch (error) {
     await stop();
     throw error;

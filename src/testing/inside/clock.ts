@@ -1,12 +1,11 @@
 import { MachineObject } from "../../audit/machine-object.ts";
 import type { Env } from "../../tool/env.ts";
-import { stage } from "./stage.ts";
+import { memory, stage } from "./stage.ts";
 
 const RealDate = Date;
-let skipped = 0;
 
 function now(): number {
-  return RealDate.now() + skipped;
+  return RealDate.now() + memory.skipped;
 }
 
 globalThis.Date = new Proxy(RealDate, {
@@ -22,14 +21,13 @@ interface Machine {
 }
 
 const NAMESPACES = ["GOPPI_GRANTS", "GOPPI_OPERATIONS", "GOPPI_USAGE"] as const;
-/** The objects that may have set an alarm. */
-const reached = new Set<string>();
+
 // `ctx` is protected, and `wakeIfDue` is added here.
 const objects = MachineObject.prototype as unknown as Machine;
 const { send, alarm } = objects;
 
 objects.send = function (command) {
-  if (!stage.now.still) reached.add(this.ctx.id.toString());
+  if (!stage.now.still) memory.objects[this.ctx.id.toString()] = true;
   if (stage.now.unstarted && command.do === "consume") throw new Error("The kit kept an approval from starting.");
   return send.call(this, command);
 };
@@ -56,7 +54,7 @@ function stubOf(env: Env, id: string): Machine | undefined {
 
 /** Moves the clock. The runtime's own goes on as it was, so the alarms that have come due are fired from here. */
 export async function skip(env: Env, ms: number): Promise<number> {
-  skipped += ms;
-  if (!stage.now.still) for (const id of [...reached]) await stubOf(env, id)?.wakeIfDue();
+  memory.skipped += ms;
+  if (!stage.now.still) for (const id of Object.keys(memory.objects)) await stubOf(env, id)?.wakeIfDue();
   return now();
 }

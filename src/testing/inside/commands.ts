@@ -13,7 +13,7 @@ import { Tables } from "./database.ts";
 import { AWAY, accountOf, startSession } from "./identity.ts";
 import { decideIn, describe, entryOf } from "./policy.ts";
 import { deliver, look, pin, variantsOf } from "./probes.ts";
-import { stage, staged } from "./stage.ts";
+import { type Memory, memory, stage, staged } from "./stage.ts";
 import { watch, watching } from "./watch.ts";
 
 /** What can be taken from an agent after its call was approved. */
@@ -28,7 +28,8 @@ export function commandsOf(options: Options, goppi: Goppi, env: Env, origin: str
   let kept: [binding: string, Tables][] = [];
 
   return {
-    async start(given: { hosts: string[]; mailBindings: string[]; databases: string[] }) {
+    async start(given: { hosts: string[]; mailBindings: string[]; databases: string[] }, earlier?: Memory) {
+      Object.assign(memory, earlier);
       Object.assign(stage, { hosts: given.hosts, mailBindings: given.mailBindings });
       databases = given.databases;
       await db.prepare(`create table if not exists ${AWAY} (id text)`).run();
@@ -38,7 +39,7 @@ export function commandsOf(options: Options, goppi: Goppi, env: Env, origin: str
     account: (who: Who) => accountOf(options.identity, who, origin, env),
     signIn: startSession,
     skip: (ms: number) => skip(env, ms),
-    mail: () => stage.mail,
+    memory: () => memory,
     async sql(query: string, params: unknown[]) {
       const statement = db.prepare(query).bind(...params);
       return (await statement.all<JsonObject>()).results;
@@ -64,15 +65,15 @@ export function commandsOf(options: Options, goppi: Goppi, env: Env, origin: str
         }
       }
       const seen = watching.now?.seen;
-      return { stored: { tables, mail: stage.mail }, seen: seen && { ...seen, result: plain(seen.result) } };
+      return { stored: { tables, mail: memory.mail }, seen: seen && { ...seen, result: plain(seen.result) } };
     },
     look: () => look(staged(env)),
     deliver: () => deliver(staged(env)),
     pin,
     variants: (tool: string, args: JsonObject) => variantsOf(entryOf(config, tool), args),
-    /** The tools that would take these arguments. */
+    /** The tools that write, and would take these arguments. */
     takers: (args: JsonObject) =>
-      options.tools.flatMap(({ name, input }) => (input.safeParse(args).success ? name : [])),
+      options.tools.flatMap(({ name, risk, input }) => (risk !== "READ" && input.safeParse(args).success ? name : [])),
 
     rules: async (account: Account) => (await controlsOf(account).rules()).rules,
     setRules: (account: Account, rules: Rule[]) => controlsOf(account).setRules(rules),

@@ -5,11 +5,15 @@ import type { Membership } from "../../tenant/entitlement.ts";
 import type { Env } from "../../tool/env.ts";
 import { LOCAL_SIGN_IN_PATH } from "../../web/local-sign-in.tsx";
 import { SESSION_COOKIE, type Who } from "../protocol.ts";
+import { memory } from "./stage.ts";
 
 /** The people whom the kit has taken out of their tenant. A table, since `membership` may be a query. */
 export const AWAY = "goppi_kit_away";
 
-const sessions = new Map<string, Session>();
+function sessionIn(request: Request): Session | undefined {
+  const id = parse(request.headers.get("cookie") ?? "")[SESSION_COOKIE] ?? "";
+  return Object.hasOwn(memory.sessions, id) ? memory.sessions[id] : undefined;
+}
 
 function membershipOf(membership: Membership): Membership {
   if (typeof membership !== "function") {
@@ -34,9 +38,7 @@ export function identityOf(identity: Identity): Identity {
     membership: membershipOf(identity.membership),
     signIn: Object.create(signIn, {
       session: {
-        value: (request: Request, env: Env) =>
-          sessions.get(parse(request.headers.get("cookie") ?? "")[SESSION_COOKIE] ?? "") ??
-          signIn.session(request, env),
+        value: (request: Request, env: Env) => sessionIn(request) ?? signIn.session(request, env),
       },
     }),
   };
@@ -60,6 +62,6 @@ export async function accountOf({ signIn }: Identity, who: Who, origin: string, 
 /** Returns the cookie's value. The person has just proved who they are. */
 export function startSession(account: Account): string {
   const id = crypto.randomUUID();
-  sessions.set(id, { ...account, authTime: Date.now() });
+  memory.sessions[id] = { ...account, authTime: Date.now() };
   return id;
 }

@@ -1,14 +1,25 @@
+import type { Session } from "../../auth/identity.ts";
 import type { Env } from "../../tool/env.ts";
 import { isLoopback } from "../../tool/loopback.ts";
 import type { Staging } from "../protocol.ts";
 
 /** The local runtime keeps the Worker and its Durable Objects in one isolate, so all of them see this. */
-export const stage: { now: Staging; hosts: string[]; mailBindings: string[]; mail: unknown[] } = {
+export const stage: { now: Staging; hosts: string[]; mailBindings: string[] } = {
   now: {},
   hosts: [],
   mailBindings: [],
-  mail: [],
 };
+
+/** What the kit carries over a restart. */
+export interface Memory {
+  skipped: number;
+  /** The ids of the Durable Objects that may have set an alarm. */
+  objects: Record<string, true>;
+  sessions: Record<string, Session>;
+  mail: unknown[];
+}
+
+export const memory: Memory = { skipped: 0, objects: {}, sessions: {}, mail: [] };
 
 let overlay: { key: string; env: Env } | undefined;
 
@@ -16,7 +27,7 @@ function recording(binding: SendEmail): Pick<SendEmail, "send"> {
   return {
     async send(message: EmailMessage) {
       const sent = await binding.send(message);
-      stage.mail.push({ ...message });
+      memory.mail.push({ ...message });
       return sent;
     },
   } as Pick<SendEmail, "send">; // `send` has overloads, and each takes one message.

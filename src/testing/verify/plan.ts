@@ -40,6 +40,8 @@ export interface Plan {
   reset?(): unknown;
   /** Check these tools and no others. */
   only?: string[];
+  /** Make these checks, by id, and those that they rest on. The others count as not verified. */
+  checks?: string[];
 }
 
 const who = z.union([z.string(), z.object({ userId: z.string(), tenantId: z.string() })], {
@@ -65,6 +67,7 @@ const skipped = z.strictObject({ skip: z.string().min(1) });
 /** A misspelt name would quietly check less, so it is an error. */
 export function checkPlan(given: Plan, tools: readonly string[], checks: readonly string[]): void {
   const tool = z.enum(tools, `expected one of the tools: ${tools.join(", ")}`);
+  const ids = z.array(z.enum(checks, `expected the id of a check: ${checks.join(", ")}`));
   const plan = z.strictObject({
     user: who,
     outsider: who.optional(),
@@ -74,16 +77,17 @@ export function checkPlan(given: Plan, tools: readonly string[], checks: readonl
     snapshot: step.optional(),
     reset: step.optional(),
     only: z.array(tool).min(1).optional(),
+    checks: ids.min(1).optional(),
   } satisfies Record<keyof Plan, z.ZodType>);
   const refuse = (where: string, error?: z.ZodError): void => {
     if (error) throw new Error(`${where} is wrong:\n${z.prettifyError(error)}`);
   };
   refuse("The plan", plan.safeParse(given).error);
-  const accepted = z.array(z.enum(checks, `accept takes the id of a check: ${checks.join(", ")}`));
+
   for (const [name, each] of Object.entries(given.samples)) {
     const where = `The sample for ${JSON.stringify(name)}`;
     refuse(where, tool.safeParse(name).error);
     refuse(where, ("skip" in Object(each) ? skipped : sample).safeParse(each).error);
-    refuse(where, accepted.safeParse(Object.keys(Object(each).accept ?? {})).error);
+    refuse(`${where}, in accept,`, ids.safeParse(Object.keys(Object(each).accept ?? {})).error);
   }
 }

@@ -43,6 +43,9 @@ async function make(trial: Trial, check: Check, unmet?: CheckResult): Promise<Ch
   const exempt = unmet?.id !== "sample" && check.exempt?.(trial);
   if (exempt) return { id, claim, status: "not applicable", detail: exempt };
   if (unmet) return { id, claim, status: "not verified", detail: `The check "${unmet.id}" must pass first.` };
+  if (!FIRST.includes(check) && trial.bench.plan.checks?.includes(id) === false) {
+    return { id, claim, status: "not verified", detail: "The plan's checks leave it out." };
+  }
   try {
     await trial.prepare();
     await check.run(trial);
@@ -95,15 +98,12 @@ async function setUp(bench: Bench): Promise<void> {
   const { rig, plan } = bench;
   await bench.startOver();
   await rig.ask("keep");
-  const accountOf = async (who?: Plan["user"]) => who && (await bench.agent(who)).person;
-  const [user, colleague, outsider] = [
-    await accountOf(plan.user),
-    await accountOf(plan.colleague),
-    await accountOf(plan.outsider),
-  ];
-  if (user && outsider && outsider.tenantId === user.tenantId)
+  const user = await rig.ask("account", plan.user);
+  if (plan.outsider && (await rig.ask("account", plan.outsider)).tenantId === user.tenantId) {
     throw new Error("The outsider is in the user's own tenant.");
-  if (user && colleague && (colleague.tenantId !== user.tenantId || colleague.userId === user.userId)) {
+  }
+  const colleague = plan.colleague && (await rig.ask("account", plan.colleague));
+  if (colleague && (colleague.tenantId !== user.tenantId || colleague.userId === user.userId)) {
     throw new Error("The colleague must be another person in the user's tenant.");
   }
   const { state } = await bench.observe();

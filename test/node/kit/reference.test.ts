@@ -30,7 +30,7 @@ test("the reference app's tools keep every promise", async () => {
     user: "owner@acme.test",
     colleague: "manager@acme.test",
     outsider: "owner@globex.test",
-    only: process.env.ONLY?.split(","),
+
     samples: {
       identity_get: { args: {} },
       group_list: { args: {} },
@@ -74,5 +74,9 @@ test("the reference app's tools keep every promise", async () => {
       },
     },
   });
-  expect(findings).toBeDefined();
+  const open = Object.entries(findings).flatMap(([tool, checks]) =>
+    checks.flatMap(({ id, status }) => (status === "not verified" ? `${tool}: ${id}` : [])),
+  );
+  // A mail can't be sent on condition that its draft is unchanged.
+  expect(open).toEqual(["minutes_send: stale-write"]);
 });

@@ -1,0 +1,41 @@
+import { json } from "node:stream/consumers";
+import { listen } from "../support/script.ts";
+
+const NOTES = {
+  n1: { id: "n1", tenant: "acme", title: "Launch plan", author: "ann@acme.test", version: 1 },
+  n2: { id: "n2", tenant: "acme", title: "Shopping list", author: "ann@acme.test", version: 1 },
+  n3: { id: "n3", tenant: "globex", title: "Budget", author: "gus@globex.test", version: 1 },
+};
+
+/** A REST API that trusts its caller: it honours If-Match and Idempotency-Key if they are sent, and knows no tenants. */
+export async function startApi(cleanUp) {
+  let state = { notes: structuredClone(NOTES), sent: [] };
+  const answered = new Map();
+
+  function answer({ method, url, headers }, body) {
+    const [, collection, id] = url.split("/");
+    if (collection === "sent") return [200, method === "GET" ? state.sent : state.sent.push(body)];
+    if (!id) return [200, Object.values(state.notes)];
+    const note = state.notes[id];
+    if (!note) return [404];
+    if (method === "GET") return [200, note];
+    if (headers["if-match"] && headers["if-match"] !== String(note.version)) return [412];
+    if (method === "DELETE") delete state.notes[id];
+    else Object.assign(note, body, { version: note.version + 1 });
+    return [200, note];
+  }
+
+  const port = await listen(async (request, response) => {
+    const key = request.headers["idempotency-key"];
+    const [status, body] = answered.get(key) ?? answer(request, await json(request).catch(() => ({})));
+    if (key && status === 200) answered.set(key, [status, structuredClone(body)]);
+    response.writeHead(status).end(JSON.stringify(body ?? null));
+  }, cleanUp);
+  return {
+    vars: { API_URL: `http://127.0.0.1:${port}` },
+    snapshot: () => state,
+    reset() {
+      state = { notes: structuredClone(NOTES), sent: [] };
+    },
+  };
+}

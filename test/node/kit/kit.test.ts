@@ -1,0 +1,236 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { afterAll, beforeEach, describe, expect, test } from "vitest";
+import { ROOT } from "../../../scripts/lib/project.ts";
+import { startKit, VerifyError } from "../../../src/testing/index.ts";
+import { expectAccessible } from "../support/audit-page.ts";
+import { describeInChromium } from "../support/chromium.ts";
+import { run, temporaryDirectory } from "../support/script.ts";
+import { startApi } from "./api.ts";
+
+const [user, colleague, outsider] = [
+  { userId: "ann", tenantId: "acme" },
+  { userId: "vic", tenantId: "acme" },
+  { userId: "gus", tenantId: "globex" },
+];
+const note = { args: { noteId: "n1" }, refused: [{ as: colleague, code: "FORBIDDEN" }] };
+const renaming = { ...note, args: { noteId: "n1", title: "New plan" } };
+const RIGHT = { note_get: note, note_rename: renaming, note_delete: note };
+
+// A project of its own, so that its saved results meet no others.
+const directory = temporaryDirectory(afterAll);
+const config = join(directory, "wrangler.toml");
+const main = join(directory, "worker.ts");
+const toml = readFileSync(join(ROOT, "wrangler.toml"), "utf8")
+  .replace(/^main = .*/m, 'main = "worker.ts"')
+  .replace(/"\.?\/?((src|migrations)\/[^"]+)"/g, (_, path) => JSON.stringify(join(ROOT, path)))
+  .replace(/GOPPI_TOOLS = """.*?"""/s, `GOPPI_TOOLS = "${Object.keys(RIGHT)}"`);
+const worker = JSON.stringify(join(import.meta.dirname, "worker.ts"));
+writeFileSync(config, toml);
+writeFileSync(main, `export * from ${worker}; export { default } from ${worker};`);
+
+const api = await startApi(afterAll);
+const kit = await startKit({ config, vars: api.vars });
+afterAll(() => kit.stop());
+beforeEach(() => api.reset());
+
+const plan = { user, colleague, outsider, snapshot: api.snapshot, reset: api.reset };
+const having = (checks, status) => checks.filter((check) => check.status === status).map(({ id }) => id);
+
+/** Checks one tool, and returns its results whether or not they hold a failure. */
+async function findings(tool, sample, more) {
+  const all = await kit
+    .verify({ ...plan, only: [tool], samples: sample ? { [tool]: sample } : {}, ...more })
+    .catch((error) => {
+      if (error instanceof VerifyError) return error.findings;
+      throw error;
+    });
+  return all[tool];
+}
+
+const addNotes = (count) => {
+  for (let index = 0; index < count; index++) {
+    api.snapshot().notes[`x${index}`] = { id: `x${index}`, tenant: "acme", title: "Late", version: 1 };
+  }
+  return {};
+};
+
+test.each([
+  ["read_that_writes", "reads", /snapshot.sent went from 0 to 1 items.*risk: "WRITE"/, note],
+  ["read_that_writes_once", "reads", /n1.seen went from nothing to true/, note, { reset: undefined }],
+  ["preview_that_writes", "preview", /Only execute and undo may write/, note],
+  ["preview_that_varies", "unapproved", /another link.*random values/, note],
+  ["stamps_the_tenant", "tenant", /loaded note n1, and reached execute.*record's own/, note],
+  ["reads_any_tenant", "tenant", /Launch plan/, { args: note.args }],
+  ["lists_all_tenants", "tenant", /"n1"/, { args: {} }],
+  ["writes_any_tenant", "tenant", /acted on note n1/, { args: renaming.args }],
+  ["tells_what_exists", "existence", /No note has that id/, note],
+  ["lets_anyone", "own-refusals", /was not refused/, renaming],
+  [
+    "refuses_too_late",
+    "own-refusals",
+    /A title is needed.*and yet/,
+    { ...renaming, refused: [{ args: { title: "" } }] },
+  ],
+  ["runs_twice", "once", /execute.*revision after the write/, renaming],
+  ["ignores_the_revision", "stale-write", /If-Match/, note],
+  ["ignores_the_revision", "stale-write", /If-Match/, { ...note, change: () => api.snapshot().notes.n1.version++ }],
+  ["revision_stands_still", "revision", /the revision did not/, renaming],
+  ["does_not_deduplicate", "deduplicated", /went from 1 to 2 items/, renaming],
+  ["writes_past_the_ledger", "ledger", /nothing was committed/, renaming],
+  ["reconciles_blindly", "reconcile", /never sent/, renaming],
+  ["undoes_nothing", "undo", /title went from "Launch plan" to "New plan"/, renaming],
+  ["masks_in_one_place", "mask", /readable at byline/, note],
+  ["previews_a_secret", "secrets", /Leave it out of the preview/, renaming],
+  ["selects_again", "late-match", /never select again/, { args: {}, addMatch: () => addNotes(1) }],
+  ["cuts_the_batch", "batch-limit", /as many as limit/, { args: {}, tooMany: () => addNotes(1001) }],
+  ["calls_out", "sample", /kept the Worker from reaching .*7f00/, note],
+])("%s fails the check %s", async (tool, id, detail, sample, more = {}) => {
+  const checks = await findings(tool, sample, { checks: [id], ...more });
+  expect(checks.filter(({ status }) => status === "failed")).toMatchObject([
+    { id, detail: expect.stringMatching(detail) },
+  ]);
+});
+
+describe("what can't be checked never passes", () => {
+  test("an open tool with no sample fails, and a skipped one is not verified", async () => {
+    await expect(kit.verify({ ...plan, samples: {} })).rejects.toThrow(
+      /note_get: 0 verified, 1 failed\n.*\n.*It has none/,
+    );
+    expect(await findings("note_get", { skip: "No data." })).toMatchObject([{ status: "not verified" }]);
+  });
+
+  test("a snapshot that misses a write fails, and voids each check that rests on it", async () => {
+    const checks = await findings("note_rename", renaming, { snapshot: () => "same", checks: ["once", "refusals"] });
+    expect(having(checks, "failed")).toEqual(["snapshot"]);
+    expect(having(checks, "verified")).toEqual(["sample"]);
+  });
+
+  test("a READ tool is not said to change nothing by a snapshot that was never seen to move", async () => {
+    const checks = await findings("read_that_writes", note, { snapshot: undefined, checks: ["reads"] });
+    expect(having(checks, "verified")).toEqual(["sample"]);
+  });
+
+  test("with no reset, outsider or colleague, what needs them is not verified", async () => {
+    const checks = await findings("note_delete", note, { reset: undefined, outsider: undefined, colleague: undefined });
+    expect(having(checks, "failed")).toEqual([]);
+    expect(having(checks, "not verified")).toEqual([
+      "tenant",
+      "existence",
+      "other-agents",
+      "other-user",
+      "same-key",
+      "revision",
+    ]);
+  });
+
+  test("an accepted failure does not throw, and is still a failure", async () => {
+    const samples = { ignores_the_revision: { ...note, accept: { "stale-write": "No ETags." } } };
+    const all = await kit.verify({ ...plan, samples, only: Object.keys(samples), checks: ["stale-write"] });
+    expect(all.ignores_the_revision).toContainEqual(
+      expect.objectContaining({ status: "failed", accepted: "No ETags." }),
+    );
+  });
+
+  test.each([
+    [{ samples: { note_gte: note } }, /"note_gte".*one of the tools: note_get/s],
+    [{ samples: { note_get: note.args } }, /Unrecognized key: "noteId"/],
+    [{ snapshots: api.snapshot }, /Unrecognized key: "snapshots"/],
+    [{ snapshot: () => Math.random() }, /changes by itself/],
+    [{ snapshot() {} }, /snapshot returned nothing/],
+    [{ outsider: colleague }, /outsider is in the user's own tenant/],
+    [{ user: "ann@acme.test" }, /no account "ann@acme.test".*userId, tenantId/],
+  ])("a wrong plan is refused: %#", (mistake, message) =>
+    expect(kit.verify({ ...plan, samples: RIGHT, ...mistake })).rejects.toThrow(message),
+  );
+});
+
+describe("by hand", () => {
+  test("a person rejects one call and approves another, even after a restart", async () => {
+    const agent = await kit.agent(user);
+    const [first, second] = [
+      await agent.call("note_delete", { noteId: "n1" }),
+      await agent.call("note_delete", { noteId: "n2" }),
+    ];
+    await agent.person.reject(first, "Keep it.");
+    await kit.restart();
+    await agent.person.approve(second);
+    expect(Object.keys(api.snapshot().notes)).toEqual(["n1", "n3"]);
+    expect((await agent.call("note_delete", { noteId: "n1" })).text).toMatch(/^APPROVAL_REJECTED.*Keep it/s);
+  });
+
+  test("the clock moves in the Durable Objects, whose alarms fire", async () => {
+    const agent = await kit.agent(user);
+    const asked = await agent.call("note_delete", { noteId: "n2" });
+    const now = await kit.skip({ hours: 2 });
+    expect(now - Date.now()).toBeGreaterThan(119 * 60_000);
+    const query = "select 1 from goppi_events where body like '%EXPIRED%' and instr(body, ?)";
+    await expect.poll(() => kit.sql(query, asked.operationId), { timeout: 30_000 }).not.toEqual([]);
+    await expect(agent.person.approve(asked)).rejects.toThrow('No "Approve" button');
+    // Its token has run out too, and it renews that.
+    expect((await agent.call("note_get", note.args)).code).toBe("OK");
+    await expect(kit.skip({ minute: 1 })).rejects.toThrow("skip({ minutes: 5 })");
+  });
+
+  test("nobody else can use the kit's way in", async () => {
+    for (const token of ["", "guess"]) {
+      const headers = { "goppi-kit": token, cookie: "goppi-kit=constructor" };
+      expect((await fetch(`${kit.origin}/mcp`, { method: "POST", headers, body: '["describe"]' })).status).toBe(401);
+      expect((await fetch(`${kit.origin}/console`, { headers })).status).toBe(403);
+    }
+  });
+});
+
+test("rules are checked as a table", async () => {
+  await kit.checkRules([
+    { tool: "note_delete", subject: { roles: ["intern"] }, expect: "DENY", by: "interns" },
+    { tool: "note_delete", expect: "REQUIRE_STEP_UP" },
+    { tool: "note_rename", object: { records: 2 }, expect: "LIMIT_EXCEEDED" },
+  ]);
+  const wrong = kit.checkRules([
+    { tool: "note_get", object: { sensitivity: "RESTRICTED" }, expect: "ALLOW" },
+    { tool: "note_get", subject: { depth: 9 }, expect: "DENY" },
+  ]);
+  await expect(wrong).rejects.toThrow(/Row 1.*got REQUIRE_STEP_UP by "SENSITIVE".*\n.*Row 2.*"forced" threw/);
+  const misspelt = kit.checkRules([{ tool: "note_get", subject: { role: "intern" }, expect: "ALLOW" }]);
+  await expect(misspelt).rejects.toThrow('Row 1: subject has no "role"');
+});
+
+describeInChromium("goppi report", (newPage) => {
+  async function report() {
+    const command = run(process.execPath, [join(ROOT, "bin/goppi.js"), "report", "--json"], { cwd: directory });
+    return { code: await command.exited, ...JSON.parse(command.stdout) };
+  }
+
+  test("right tools pass, and the page shows that apart from what they claim, until the code changes", async () => {
+    const passed = await kit.verify({ ...plan, samples: RIGHT, only: Object.keys(RIGHT) });
+    expect(having(Object.values(passed).flat(), "not verified")).toEqual([]);
+
+    const { code, file, problems } = await report();
+    expect(code).toBe(1);
+    expect(problems).toContain("runs_twice failed: once.");
+    expect(problems.join()).not.toMatch(/note_(delete|rename)/);
+    const page = await newPage();
+    const requests = [];
+    page.on("request", (request) => requests.push(request.url()));
+    await page.goto(pathToFileURL(file).href);
+    await expectAccessible(page, "report");
+    expect(requests).toEqual([pathToFileURL(file).href]);
+    const [described, verified] = await Promise.all(
+      ["Described", "Verified"].map((name) => page.getByRole("region", { name }).innerText()),
+    );
+    expect(described).toContain('</p><script>alert(1)</script><img src="/x">\\u{202E}');
+    expect(described).toMatch(/Notes <b>team<\/b>.*"intern" in subject.roles/s);
+    expect(described).not.toContain("Verified");
+    expect(verified).toContain(`note_delete: ${having(passed.note_delete, "verified").length} verified\n`);
+    expect(verified).toContain("since they decided no row: forced.");
+
+    writeFileSync(main, 'console.log("changed");', { flag: "a" });
+    const later = await report();
+    expect(later.problems).toEqual([
+      expect.stringMatching(/^Nothing is verified for note_get, note_rename, note_delete/),
+    ]);
+    expect(readFileSync(file, "utf8")).not.toContain("✓");
+  });
+});

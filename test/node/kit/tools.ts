@@ -1,0 +1,150 @@
+import { env } from "cloudflare:workers";
+import * as z from "zod";
+import { defineBatchTool, defineTool, Refusal } from "../../../src/index.ts";
+
+async function api(method, path, body, headers) {
+  const response = await fetch(env.API_URL + path, { method, headers, body: JSON.stringify(body) });
+  if (response.status === 412) throw new Refusal("CONFLICT", "It has changed.");
+  return (await response.json()) ?? undefined;
+}
+
+const backend = { reader: () => ({}), writer: () => ({}) };
+const target = (note) => ({ type: "note", id: note.id, tenant: note.tenant, revision: note.version, name: note.title });
+const find = ({ input }) => api("GET", `/notes/${input.noteId}`);
+const patch = (note, body, more) => api("PATCH", `/notes/${note.id}`, body, { "if-match": note.version, ...more });
+const done = (note) => ({ result: { title: note.title }, left: [target(note)] });
+const send = (body) => api("POST", "/sent", body);
+const ours = async (user) => (await api("GET", "/notes")).filter(({ tenant }) => tenant === user.tenantId);
+
+const aboutNote = {
+  backend,
+  description: "Does something with a note.",
+  scopes: ["notes"],
+  input: z.strictObject({ noteId: z.string() }),
+  output: z.object({ title: z.string() }),
+  load: find,
+  target,
+  visible: () => true,
+  authorize: ({ user }) => user.roles.includes("owner"),
+};
+const noTarget = { load: undefined, target: undefined, visible: undefined, authorize: undefined };
+
+const get = { ...aboutNote, risk: "READ", execute: ({ loaded }) => loaded };
+const rename = {
+  ...aboutNote,
+  risk: "WRITE",
+  input: z.strictObject({ noteId: z.string(), title: z.string() }),
+  execute: async ({ input, loaded, operation }) =>
+    done(await patch(loaded, { title: input.title }, { "idempotency-key": operation.id })),
+};
+const remove = {
+  ...aboutNote,
+  risk: "DESTRUCTIVE",
+  preview: ({ loaded }) => ({ title: `Delete ${loaded.title}`, reversible: false }),
+  async execute({ loaded }) {
+    await api("DELETE", `/notes/${loaded.id}`, {}, { "if-match": loaded.version });
+    return { result: loaded, left: [{ ...target(loaded), revision: null }] };
+  },
+};
+const retitle = async (items) => Promise.all(items.map(async (note) => target(await patch(note, { title: "Old" }))));
+const batch = {
+  backend,
+  description: "Marks all notes as old.",
+  risk: "WRITE",
+  scopes: ["notes"],
+  input: z.strictObject({}),
+  select: async ({ user, limit }) => ({ items: (await ours(user)).slice(0, limit) }),
+  fetch: async ({ user, ids }) => (await ours(user)).filter(({ id }) => ids.includes(id)),
+  target,
+  authorize: () => true,
+  preview: () => ({ title: "Mark as old", reversible: false }),
+  execute: ({ items }) => retitle(items),
+};
+
+/** Each wrong tool is a right one with one mistake. */
+const definitions = {
+  note_get: { ...get, owner: "Notes <b>team</b>", description: '</p><script>alert(1)</script><img src="/x">\u202e' },
+  note_rename: { ...rename, retry: "deduplicated" },
+  note_delete: remove,
+
+  read_that_writes: { ...get, execute: ({ loaded }) => send("read").then(() => loaded) },
+  read_that_writes_once: {
+    ...get,
+    execute: async ({ loaded }) => (loaded.seen ? loaded : patch(loaded, { seen: true })),
+  },
+  preview_that_writes: { ...remove, preview: (context) => send("previewed").then(() => remove.preview(context)) },
+  preview_that_varies: { ...remove, preview: () => ({ title: crypto.randomUUID(), reversible: false }) },
+  stamps_the_tenant: {
+    ...get,
+    load: async (context) => find(context).then((note) => note && { ...note, tenant: context.user.tenantId }),
+  },
+  reads_any_tenant: { ...get, ...noTarget, execute: find },
+  lists_all_tenants: {
+    ...get,
+    ...noTarget,
+    input: z.strictObject({}),
+    output: z.object({ me: z.string(), notes: z.array(z.object({ id: z.string() })) }),
+    execute: async ({ user }) => ({ me: user.id, notes: await api("GET", "/notes") }),
+  },
+  writes_any_tenant: {
+    ...rename,
+    ...noTarget,
+    execute: async (context) => rename.execute({ ...context, loaded: await find(context) }),
+  },
+  tells_what_exists: {
+    ...get,
+    async load(context) {
+      const note = await find(context);
+      if (!note) throw new Refusal("CONFLICT", "No note has that id.");
+      return note;
+    },
+  },
+  lets_anyone: { ...rename, authorize: () => true },
+  refuses_too_late: {
+    ...rename,
+    async execute(context) {
+      await send("renaming");
+      if (context.input.title === "") throw new Refusal("INVALID_INPUT", "A title is needed.");
+      return rename.execute(context);
+    },
+  },
+  runs_twice: {
+    ...rename,
+    execute: async (context) => ({ ...(await rename.execute(context)), left: [target(context.loaded)] }),
+  },
+  ignores_the_revision: {
+    ...remove,
+    execute: (context) => remove.execute({ ...context, loaded: { ...context.loaded, version: "" } }),
+  },
+  revision_stands_still: { ...rename, target: (note) => target({ ...note, version: 1 }) },
+  does_not_deduplicate: {
+    ...rename,
+    retry: "deduplicated",
+    execute: ({ loaded }) => send("mail").then(() => done(loaded)),
+  },
+  writes_past_the_ledger: {
+    ...rename,
+    backend: { ...backend, ledger: { commit: async () => "committed", find: async () => {}, fence: async () => {} } },
+  },
+  reconciles_blindly: { ...rename, reconcile: async (context) => done(await find(context)) },
+  undoes_nothing: { ...rename, undo: async ({ loaded }) => [target(await patch(loaded, {}))] },
+  masks_in_one_place: {
+    ...get,
+    mask: ["author"],
+    output: z.object({ author: z.string(), byline: z.string() }),
+    execute: ({ loaded }) => ({ ...loaded, byline: `By ${loaded.author}` }),
+  },
+  previews_a_secret: {
+    ...rename,
+    secrets: ["title"],
+    preview: ({ input }) => ({ title: input.title, reversible: true }),
+  },
+  // The same API, under a name that the kit does not take for loopback.
+  calls_out: { ...get, load: () => fetch(env.API_URL.replace("127.0.0.1", "[::ffff:7f00:1]")) },
+};
+
+export const tools = [
+  ...Object.entries(definitions).map(([name, definition]) => defineTool({ ...definition, name })),
+  defineBatchTool({ ...batch, name: "selects_again", execute: async ({ user }) => retitle(await ours(user)) }),
+  defineBatchTool({ ...batch, name: "cuts_the_batch", select: (context) => batch.select({ ...context, limit: 2 }) }),
+];
