@@ -98,6 +98,19 @@ const AFTER_APPROVAL = Object.entries(CHANGES).flatMap(([change, { skip }]) =>
   Object.keys(MOMENTS).flatMap((moment) => (moment === skip ? [] : [[change, moment]])),
 );
 
+// No client has a part in what happens between approval and execution, so one is enough.
+test.each(AFTER_APPROVAL)("nothing runs if %s %s", async (change, moment) => {
+  const scene = await setUp({ role: "manager" });
+  const { make, told } = CHANGES[change];
+  let changed = null;
+  await MOMENTS[moment](scene, await scene.remove(), async () => {
+    await make(scene);
+    changed = await scene.world.snapshot();
+  });
+  expect(await scene.remove().catch(() => ({ code: "thrown" }))).toMatchObject(told);
+  expect(await scene.world.snapshot()).toEqual(changed);
+});
+
 describe.each(CLIENTS)("%s", (kind) => {
   test("an important call runs nothing without approval, whatever it claims", async () => {
     const { world, agent, meetingId, remove, transfer } = await setUp({ kind });
@@ -201,18 +214,6 @@ describe.each(CLIENTS)("%s", (kind) => {
     expect(answers.map(({ code, operationId }) => [code, operationId])).toEqual(
       Array(50).fill(["OK", asked.operationId]),
     );
-  });
-
-  test.each(AFTER_APPROVAL)("nothing runs if %s %s", async (change, moment) => {
-    const scene = await setUp({ kind, role: "manager" });
-    const { make, told } = CHANGES[change];
-    let changed = null;
-    await MOMENTS[moment](scene, await scene.remove(), async () => {
-      await make(scene);
-      changed = await scene.world.snapshot();
-    });
-    expect(await scene.remove().catch(() => ({ code: "thrown" }))).toMatchObject(told);
-    expect(await scene.world.snapshot()).toEqual(changed);
   });
 
   test("the same key gets the stored result after a timeout, and is refused with other input", async () => {

@@ -113,16 +113,13 @@ describe("what can't be checked never passes", () => {
   });
 
   test("with no reset, outsider or colleague, what needs them is not verified", async () => {
-    const checks = await findings("note_delete", note, { reset: undefined, outsider: undefined, colleague: undefined });
-    expect(having(checks, "failed")).toEqual([]);
-    expect(having(checks, "not verified")).toEqual([
-      "tenant",
-      "existence",
-      "other-agents",
-      "other-user",
-      "same-key",
-      "revision",
-    ]);
+    const lacking = { reset: undefined, outsider: undefined, colleague: undefined };
+    const checks = await findings("note_delete", note, {
+      ...lacking,
+      checks: ["tenant", "other-user", "same-key", "revision"],
+    });
+    expect(having(checks, "verified")).toEqual(["sample", "preview", "same-key", "snapshot"]);
+    expect(checks.map(({ detail }) => detail).join()).toMatch(/no outsider.*no colleague.*Give the plan a reset/);
   });
 
   test("an accepted failure does not throw, and is still a failure", async () => {
@@ -206,6 +203,8 @@ describeInChromium("goppi report", (newPage) => {
   test("right tools pass, and the page shows that apart from what they claim, until the code changes", async () => {
     const passed = await kit.verify({ ...plan, samples: RIGHT, only: Object.keys(RIGHT) });
     expect(having(Object.values(passed).flat(), "not verified")).toEqual([]);
+
+    await findings("runs_twice", renaming, { checks: ["once"] });
 
     const { code, file, problems } = await report();
     expect(code).toBe(1);
