@@ -124,6 +124,24 @@ describe("an answer", () => {
     }
   });
 
+  test.each([
+    ["delete", 404, () => status(404), "OK"],
+    ["delete", 404, () => note('"1"'), "NOT_FOUND"],
+    ["delete", 412, () => note('"2"'), "CONFLICT"],
+    ["delete", 404, () => status(403), "?"],
+    ["put", 409, () => note('"1"'), "CONFLICT"],
+    ["put", 412, () => note('"2"'), "?"],
+  ])("to %s of %i may be to a second copy, so the resource is read again (%#)", async (method, code, now, meaning) => {
+    const { reader, writer, acted } = open([note('"1"'), status(code), now()]);
+    const told = await codeOf(writer[method](await reader.get(["notes", 1], Note), {}));
+    expect(told !== "OK" && acted() ? "?" : told).toBe(meaning);
+  });
+
+  test("that is too large does not put a write in doubt", async () => {
+    const { writer } = open([], { maxBytes: 5 });
+    expect(await codeOf(writer.post(["notes"], {}))).toBe("OK");
+  });
+
   test("that refuses one write does not take back another, sent before or beside it", async () => {
     const { writer, acted } = open([status(409), status(201)]);
     await Promise.allSettled([writer.post(["a"]), writer.post(["b"])]);

@@ -1,7 +1,7 @@
 import { readRequestBody } from "@modelcontextprotocol/server";
 import type { User } from "../tool/backend.ts";
 import type { Env } from "../tool/env.ts";
-import { Refusal, SetupError } from "../tool/outcome.ts";
+import { SetupError } from "../tool/outcome.ts";
 import type { RestOptions } from "./options.ts";
 import { baseUrl, type Path, type Query, urlOf } from "./url.ts";
 
@@ -19,7 +19,8 @@ export interface Answer {
   type: string;
   /** Present if it can serve as a revision. */
   etag?: string;
-  text: string;
+  /** Its text, or else the limit that it is over. */
+  body: { text: string } | { maxBytes: number };
 }
 
 /** One user's way to the API, with one of its two keys. */
@@ -50,15 +51,11 @@ async function readAnswer(response: Response, url: string, { etags, maxBytes }: 
   const { ok, status, headers } = response;
   const carrier = new Request(url, { method: "POST", body: response.body });
   const body = await readRequestBody(carrier, maxBytes);
-  if (body.tooLarge) {
-    await carrier.body?.cancel();
-    const message = `The service's answer is larger than the limit of ${maxBytes} bytes. Nothing ran. Ask for less.`;
-    if (ok) throw new Refusal("LIMIT_EXCEEDED", message);
-  }
+  if (body.tooLarge) await carrier.body?.cancel();
   const etag = headers.get("ETag") || undefined;
   const usable = etags === "all" || (etags === "strong" && !etag?.startsWith("W/"));
   const type = headers.get("Content-Type") ?? "";
-  return { ok, status, type, etag: usable ? etag : undefined, text: body.tooLarge ? "" : body.text };
+  return { ok, status, type, etag: usable ? etag : undefined, body: body.tooLarge ? { maxBytes } : body };
 }
 
 export function clientOf(options: RestOptions, keyName: string, user: User, env: Env): Client {

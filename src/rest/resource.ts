@@ -1,6 +1,6 @@
 import type * as z from "zod";
 import { canonical, sha256 } from "../tool/digest.ts";
-import { SetupError } from "../tool/outcome.ts";
+import { Refusal, SetupError } from "../tool/outcome.ts";
 import type { Answer } from "./client.ts";
 import type { Path, Query } from "./url.ts";
 
@@ -40,10 +40,14 @@ export function isEtag(revision: string): boolean {
   return !revision.startsWith(CONTENT_HASH);
 }
 
-export function dataOf<Data>({ text, status }: Answer, schema: z.ZodType<Data>): Data {
+export function dataOf<Data>({ body, status }: Answer, schema: z.ZodType<Data>): Data {
+  if ("maxBytes" in body) {
+    const message = `The service's answer is larger than the limit of ${body.maxBytes} bytes. Nothing ran. Ask for less.`;
+    throw new Refusal("LIMIT_EXCEEDED", message);
+  }
   let json: unknown;
   try {
-    json = text === "" ? undefined : JSON.parse(text);
+    json = body.text === "" ? undefined : JSON.parse(body.text);
   } catch {
     throw new SetupError(`The API answered ${status} with something other than JSON. Check its base URL.`);
   }

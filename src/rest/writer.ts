@@ -3,12 +3,10 @@ import { logFault } from "../tool/fault.ts";
 import { SetupError } from "../tool/outcome.ts";
 import type { Answer, Client, Message } from "./client.ts";
 import type { RestReader } from "./reader.ts";
-import { dataOf, hashOf, isEtag, RestResource } from "./resource.ts";
+import { dataOf, hashOf, isEtag, type RestResource } from "./resource.ts";
 import { faultOf, refusalOf } from "./status.ts";
 import type { Path, Query } from "./url.ts";
-
-/** A resource that was read, or a path under one: `[form, "replies"]`. The write is conditional on that resource. */
-type Conditional = RestResource | readonly [RestResource, ...Path];
+import { type Conditional, meaningOf, readAgain, type Where, whereOf } from "./where.ts";
 
 interface WriteOptions<Data> {
   /** The schema of the answer, if the tool needs it. */
@@ -30,15 +28,6 @@ interface Written<Data> {
   data: Data;
   /** For `left`: the revision of the resource that the write was conditional on, or else of the answer. */
   revision: string;
-}
-
-function split(where: Conditional | Path): { resource?: RestResource; path: Path; itself: boolean } {
-  const [first, ...rest] = Array.isArray(where) ? where : [where];
-  if (first instanceof RestResource) {
-    return { resource: first, path: [...first.source.path, ...rest], itself: rest.length === 0 };
-  }
-  // What starts with no resource is a path, or a mistake that the URL's builder names.
-  return { path: where as Path, itself: false };
 }
 
 /**
@@ -72,21 +61,21 @@ export class RestWriter {
     body?: unknown,
     options?: WriteOptions<Data>,
   ): Promise<Written<Data>> {
-    return this.#write("POST", where, body, options);
+    return this.#write("POST", whereOf(where), body, options);
   }
 
   put<Data = undefined>(...[where, body, options]: Overwrite<Data, [body: unknown]>): Promise<Written<Data>> {
-    return this.#write("PUT", where, body, options);
+    return this.#write("PUT", whereOf(where), body, options);
   }
 
   /** @example const { revision } = await writer.patch(form, { title }); */
   patch<Data = undefined>(...[where, body, options]: Overwrite<Data, [body: unknown]>): Promise<Written<Data>> {
-    return this.#write("PATCH", where, body, options);
+    return this.#write("PATCH", whereOf(where), body, options);
   }
 
   /** @example await writer.delete(form); */
   async delete(...[where, options]: Overwrite<never, []>): Promise<void> {
-    await this.#send("DELETE", where, undefined, options);
+    await this.#send("DELETE", whereOf(where), undefined, options);
   }
 
   [Symbol.dispose](): void {
@@ -95,14 +84,14 @@ export class RestWriter {
 
   async #write<Data>(
     method: Message["method"],
-    where: Conditional | Path,
+    where: Where,
     body: unknown,
     options: WriteOptions<Data> = {},
   ): Promise<Written<Data>> {
     const answer = await this.#send(method, where, body, options);
     // Without `returns`, Data is `undefined`.
     const data = (options.returns && dataOf(answer, options.returns)) as Data;
-    const { resource, itself } = split(where);
+    const { resource, itself } = where;
     if (!resource) return { data, revision: answer.etag ?? hashOf(data) };
     // The ETag that answers a POST is that of whatever it created.
     if (!itself || method === "POST" || !answer.etag) return { data, revision: await this.#revisionNow(resource) };
@@ -112,13 +101,13 @@ export class RestWriter {
 
   async #send(
     method: Message["method"],
-    where: Conditional | Path,
+    where: Where,
     body: unknown,
     { query, ifMatch, headers }: WriteOptions<unknown> = {},
   ): Promise<Answer> {
     if (this.#closed) throw new SetupError("The writer was used after `execute` had ended. Await each write.");
     const client = this.#client;
-    const { resource, path } = split(where);
+    const { resource, path } = where;
     const revision = ifMatch ?? (resource && (this.#etags.get(resource) ?? resource.revision));
     if (revision === undefined && method !== "POST") {
       throw new SetupError(`Give ${method} the resource that the reader returned, or else an ifMatch option.`);
@@ -135,14 +124,16 @@ export class RestWriter {
     const answer = await client.send(request);
     if (answer.ok) return answer;
     const refusal = refusalOf(answer, client);
-    if (refusal) this.#unrefused--;
-    throw refusal ?? faultOf(answer, client);
+    const meaning = refusal && (await meaningOf(method, answer.status, where, this.#reader));
+    if (meaning === "done") return answer;
+    if (meaning !== "refused") throw faultOf(answer, client);
+    this.#unrefused--;
+    throw refusal;
   }
 
   /** The write has succeeded, so failing to read its revision must not put that in doubt. */
   async #revisionNow(resource: RestResource): Promise<string> {
-    const { path, schema, query } = resource.source;
-    const now = await this.#reader.find(path, schema, query).catch((error) => logFault("reading after a write", error));
+    const now = await readAgain(this.#reader, resource).catch((error) => logFault("reading after a write", error));
     return (now ?? resource).revision;
   }
 }

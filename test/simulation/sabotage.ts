@@ -41,7 +41,7 @@ export const SABOTAGES = {
   },
   "unknown-outcome": {
     check: "answers",
-    patches: [["src/guard/execute.ts", "return began ? undefined :", "return false ? undefined :"]],
+    patches: [["src/guard/attempt.ts", "return began ? undefined :", "return false ? undefined :"]],
   },
   outbox: {
     check: "logged",
