@@ -1,21 +1,23 @@
+// The public API. A type is here only if users write a value of it, or a helper that takes one; the rest is inferred.
+
+// The Worker.
 export { GrantObject } from "./approval/grant-object.ts";
+// Policy, approval and the log.
 export { verifyApproval } from "./approval/webauthn.ts";
 export type { AuditEvent } from "./audit/event.ts";
-export type { AuthorizationServer } from "./auth/company-tokens.ts";
-export { type ExistingSessionOptions, existingSession } from "./auth/existing-session.ts";
+// Identity.
+export { existingSession } from "./auth/existing-session.ts";
 export type { Account, Identity, Session, SignIn, Tenant } from "./auth/identity.ts";
 export type { Claims } from "./auth/oidc.ts";
+// Backends.
 export { d1Backend } from "./d1/backend.ts";
 export type { D1Reader } from "./d1/reader.ts";
 export { inList } from "./d1/scope.ts";
 export type { D1Writer } from "./d1/writer.ts";
-export type { Controls, RulesVersion, ToolState } from "./guard/controls.ts";
-export type { Log } from "./guard/log.ts";
 export type { ApprovalMail } from "./notify/options.ts";
 export { OperationObject } from "./operation/operation-object.ts";
 export type { Attributes } from "./policy/attributes.ts";
 export type { Decide } from "./policy/outside.ts";
-export type { ReplayReport } from "./policy/replay.ts";
 export type { Rule } from "./policy/rules.ts";
 export { postgresBackend } from "./postgres/backend.ts";
 export type { PostgresReader } from "./postgres/reader.ts";
@@ -24,8 +26,7 @@ export { restBackend } from "./rest/backend.ts";
 export type { RestReader } from "./rest/reader.ts";
 export type { RestResource } from "./rest/resource.ts";
 export type { RestWriter } from "./rest/writer.ts";
-export type { Stop } from "./tenant/controls.ts";
-export type { Membership } from "./tenant/entitlement.ts";
+// Tools.
 export type { Backend, Ledger, Target, TargetState, User } from "./tool/backend.ts";
 export { toCsv } from "./tool/csv.ts";
 export { defineBatchTool } from "./tool/define-batch-tool.ts";
@@ -33,11 +34,10 @@ export { type Done, defineTool, type Preview, type Tool } from "./tool/define-to
 export type { Env } from "./tool/env.ts";
 export { LIMITS } from "./tool/limits.ts";
 export { type Failure, type Outcome, Refusal } from "./tool/outcome.ts";
-export { type Risk, SENSITIVITIES, type Sensitivity } from "./tool/risk.ts";
+export { SENSITIVITIES, type Sensitivity } from "./tool/risk.ts";
 export { UsageObject } from "./usage/usage-object.ts";
-export type { Chat, ChatAnswer, ShownRequest } from "./web/chat.ts";
 export { localSignIn } from "./web/local-sign-in.tsx";
-export { type OidcSignInOptions, oidcSignIn } from "./web/oidc-sign-in.tsx";
+export { oidcSignIn } from "./web/oidc-sign-in.tsx";
 export { page } from "./web/page.tsx";
 export { createGoppi, type Goppi, type Person } from "./worker/create-goppi.ts";
 export type { GoppiOptions } from "./worker/options.ts";

@@ -10,4 +10,5 @@ export interface Bindings {
   GOPPI_RATE_LIMIT: RateLimit;
 }
 
+/** The Worker's `env`: goppi's bindings, and whatever `wrangler types` has declared. */
 export type Env = Cloudflare.Env & Bindings;

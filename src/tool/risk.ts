@@ -4,6 +4,7 @@ export type Risk = (typeof RISKS)[number];
 
 /** How secret a target's content is, from the lowest to the highest. */
 export const SENSITIVITIES = ["PUBLIC", "INTERNAL", "CONFIDENTIAL", "RESTRICTED"] as const;
+/** How secret a target's content is. A target that does not say is INTERNAL. */
 export type Sensitivity = (typeof SENSITIVITIES)[number];
 
 /** What policy can decide, from the loosest to the strictest. */
