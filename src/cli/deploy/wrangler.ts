@@ -31,7 +31,12 @@ export async function wrangler(args: string[], { shown, env, absent }: RunOption
   if (code === 0) return stdout;
   const said = stripVTControlCharacters(stdout + stderr).trim();
   if (absent?.test(said)) return undefined;
-  const command = args.slice(0, args.indexOf("--config")).join(" ");
+  const command = args
+    .slice(
+      0,
+      args.findIndex((arg) => arg.startsWith("--")),
+    )
+    .join(" ");
   const login = said.includes("CLOUDFLARE_API_TOKEN") ? "\nTo sign in to Cloudflare, run: npx wrangler login" : "";
   throw new InputError(`wrangler ${command} failed.${said && `\n${said}`}${login}`);
 }

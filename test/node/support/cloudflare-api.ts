@@ -1,0 +1,127 @@
+import { DatabaseSync } from "node:sqlite";
+import { buffer } from "node:stream/consumers";
+import { onTestFinished, vi } from "vitest";
+import { listen } from "./script.ts";
+
+const fail = (status, code, message) => Object.assign(new Error(message), { status, code });
+const newId = () => crypto.randomUUID().replaceAll("-", "");
+
+function found(thing, code) {
+  if (!thing) throw fail(404, code, "Not found");
+  return thing;
+}
+
+function create(list, key, thing) {
+  if (list.some((other) => other[key] === thing[key])) throw fail(400, 10014, "It exists already");
+  list.push(thing);
+  return thing;
+}
+
+/**
+ * As much of Cloudflare's API as wrangler uses to deploy, with SQLite for D1. It is modelled on wrangler's requests, and
+ * not on Cloudflare itself. wrangler is pointed at it until the test ends.
+ */
+export async function cloudflareApi() {
+  const account = { databases: [], queues: [], namespaces: [], worker: undefined, refusesUpload: false, unknown: [] };
+  const sqlite = new Map();
+  account.sql = (uuid) => sqlite.get(uuid) ?? sqlite.set(uuid, new DatabaseSync(":memory:")).get(uuid);
+  const worker = () => found(account.worker, 10007);
+  const firstPage = (query, list) => (Number(query.get("page") ?? 1) === 1 ? list : []);
+
+  function upload({ bindings, keep_bindings = [], migrations }) {
+    if (account.refusesUpload) throw fail(400, 10021, "The upload was refused");
+    const before = account.worker?.bindings ?? [];
+    const now = bindings.map((binding) =>
+      binding.type === "inherit"
+        ? found(
+            before.find(({ name }) => name === binding.name),
+            10057,
+          )
+        : binding,
+    );
+    const kept = before.filter(({ type, name }) => keep_bindings.includes(type) && !now.some((b) => b.name === name));
+    account.worker = {
+      bindings: [...kept, ...now],
+      migration_tag: migrations?.new_tag ?? account.worker.migration_tag,
+    };
+    return { id: newId(), deployment_id: newId(), startup_time_ms: 1 };
+  }
+
+  function query(uuid, sql) {
+    try {
+      const reads = /^\s*select/i.test(sql);
+      return [
+        {
+          success: true,
+          meta: {},
+          results: reads ? account.sql(uuid).prepare(sql).all() : (account.sql(uuid).exec(sql) ?? []),
+        },
+      ];
+    } catch (error) {
+      throw fail(400, 7500, error.message);
+    }
+  }
+
+  const routes = {
+    "GET d1/database": ({ search }) => firstPage(search, account.databases),
+    "POST d1/database": ({ body }) => create(account.databases, "name", { ...body, uuid: crypto.randomUUID() }),
+    "GET d1/database/*": ({ id }) =>
+      found(
+        account.databases.find(({ name, uuid }) => id === name || id === uuid),
+        7404,
+      ),
+    "POST d1/database/*/query": ({ id, body }) => query(id, body.sql),
+    "GET queues": ({ search }) => account.queues.filter(({ queue_name }) => search.getAll("name").includes(queue_name)),
+    "POST queues": ({ body }) => create(account.queues, "queue_name", { ...body, queue_id: newId(), consumers: [] }),
+    "POST queues/*/consumers": ({ id, body }) =>
+      account.queues
+        .find(({ queue_id }) => queue_id === id)
+        .consumers.push({ ...body, script: body.script_name, consumer_id: newId() }),
+    "PUT queues/*/consumers/[^/]+": () => ({}),
+    "GET storage/kv/namespaces": ({ search }) => firstPage(search, account.namespaces),
+    "POST storage/kv/namespaces": ({ body }) => create(account.namespaces, "title", { ...body, id: newId() }),
+    "GET workers/subdomain": () => ({ subdomain: "example" }),
+    "GET workers/scripts": () => (account.worker ? [{ id: "notes", ...account.worker }] : []),
+    "GET workers/services/*": () => ({
+      default_environment: { script: { tag: "t", last_deployed_from: "wrangler", ...worker() } },
+    }),
+    "GET workers/workers/*": () =>
+      worker() && { subdomain: { enabled: true, previews_enabled: false, url: "https://notes.example.workers.dev" } },
+    "PUT workers/scripts/*": ({ body }) => upload(body),
+    "GET workers/scripts/*/settings": worker,
+    "GET workers/scripts/*/secrets": () =>
+      worker()
+        .bindings.filter(({ type }) => type === "secret_text")
+        .map(({ name, type }) => ({ name, type })),
+    "GET workers/scripts/*/deployments": () => worker() && { deployments: [] },
+    "(?:GET|POST) workers/scripts/*/subdomain": () => ({ enabled: true, previews_enabled: false }),
+    "PUT workers/scripts/*/schedules": ({ body }) => ({ schedules: body }),
+  };
+
+  async function answer(request) {
+    const { pathname, searchParams: search } = new URL(request.url, "http://localhost");
+    const asked = `${request.method} ${pathname.replace(/^\/accounts\/\w+\//, "")}`;
+    const sent = new Response(await buffer(request), { headers: request.headers });
+    const isForm = sent.headers.get("content-type")?.startsWith("multipart/");
+    const body = JSON.parse((isForm ? (await sent.formData()).get("metadata") : await sent.text()) || "null");
+    for (const [pattern, route] of Object.entries(routes)) {
+      const match = new RegExp(`^${pattern.replace("*", "([^/]+)")}$`).exec(asked);
+      if (match) return route({ id: match[1], search, body });
+    }
+    account.unknown.push(asked);
+    throw fail(404, 7000, `No route for ${asked}`);
+  }
+
+  const port = await listen(async (request, response) => {
+    const [status, body] = await answer(request).then(
+      (result) => [200, { success: true, errors: [], result }],
+      ({ status = 400, code, message }) => [status, { success: false, errors: [{ code, message }] }],
+    );
+    response.writeHead(status, { "Content-Type": "application/json" }).end(JSON.stringify({ messages: [], ...body }));
+  });
+  vi.stubEnv("CLOUDFLARE_API_BASE_URL", `http://127.0.0.1:${port}`);
+  vi.stubEnv("CLOUDFLARE_API_TOKEN", "for-the-mock");
+  vi.stubEnv("CLOUDFLARE_ACCOUNT_ID", newId());
+  onTestFinished(() => vi.unstubAllEnvs());
+  return account;
+}
