@@ -3,9 +3,9 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 
 const NOTES = [
-  { id: "n1", tenantId: "acme", title: "Launch plan" },
-  { id: "n2", tenantId: "acme", title: "Old shopping list" },
-  { id: "n3", tenantId: "globex", title: "Globex's budget" },
+  { id: "n1", tenantId: "acme", title: "Launch plan", version: 1 },
+  { id: "n2", tenantId: "acme", title: "Old shopping list", version: 1 },
+  { id: "n3", tenantId: "globex", title: "Globex's budget", version: 1 },
 ];
 
 export default async function startSampleApi() {
@@ -19,15 +19,17 @@ export default async function startSampleApi() {
     if (method === "GET" && url === "/notes") return [200, theirs];
     const note = theirs.find(({ id }) => url === `/notes/${id}`);
     if (!note) return [404];
-    if (method === "GET") return [200, note];
+    const etag = `"${note.version}"`;
+    if (method === "GET") return [200, note, { ETag: etag }];
     if (method !== "DELETE") return [405];
+    if (headers["if-match"] !== etag) return [412];
     notes = notes.filter((other) => other !== note);
     return [204];
   }
 
   const server = createServer((request, response) => {
-    const [status, body] = answer(request);
-    response.writeHead(status, { "Content-Type": "application/json" }).end(JSON.stringify(body));
+    const [status, body, headers] = answer(request);
+    response.writeHead(status, { "Content-Type": "application/json", ...headers }).end(JSON.stringify(body));
   });
   await once(server.listen(0, "127.0.0.1").unref(), "listening");
   return {

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
-import { DEFAULT_PORT } from "../local/address.ts";
+import { DEFAULT_PORT, localOrigin } from "../local/address.ts";
 import type { Location } from "../local/config.ts";
 import { reportOf } from "./doctor/finding.ts";
 import { init } from "./init/init.ts";
@@ -78,6 +78,20 @@ export function registerProjectCommands(program: Command, done: (report: Report)
     .action(async (_, command) => {
       const { dev } = await withWrangler(() => import("./dev.ts"));
       done(await dev(command.optsWithGlobals()));
+    });
+
+  program
+    .command("call")
+    .description("Call a tool as an agent, on a server from goppi dev. Without a tool, list those that agents see.")
+    .argument("[tool]")
+    .argument("[arguments...]", "NAME=VALUE pairs, or one JSON object")
+    .option("--url <url>", "the server", localOrigin(DEFAULT_PORT))
+    .option("--as <email>", "whose agent to be (default: the first local account)")
+    .option("--no-wait", "don't wait for a person's decision")
+    .addHelpText("after", "\nExample:\n  goppi call note_delete noteId=n2")
+    .action(async (tool, words, flags) => {
+      const { call } = await import("./call.ts");
+      done(await call(tool, words, flags));
     });
 
   inProject(program.command("doctor"))

@@ -1,11 +1,19 @@
+import { existsSync } from "node:fs";
 import { builtinModules } from "node:module";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { type BuildOptions, build } from "esbuild";
 import { InputError, messageOf } from "./errors.ts";
 
 export interface WorkerSource {
   modulesRoot: string;
   modules: { type: "ESModule"; path: string; contents: string }[];
+}
+
+export interface Bundle {
+  source: WorkerSource;
+  exports: string[];
+  /** What went into it, but for packages. */
+  files: string[];
 }
 
 // These name their neighbours without an extension, which is .ts in the checkout and .js in the package.
@@ -30,12 +38,13 @@ export async function bundle(
   root: string,
   entry: string,
   options: Pick<BuildOptions, "define" | "alias" | "plugins"> = {},
-): Promise<WorkerSource> {
-  const { outputFiles } = await build({
+): Promise<Bundle> {
+  const { outputFiles, metafile } = await build({
     absWorkingDir: root,
     stdin: { contents: entry, resolveDir: import.meta.dirname },
     outfile: join(root, "worker.js"),
     write: false,
+    metafile: true,
     bundle: true,
     format: "esm",
     target: "es2024",
@@ -50,5 +59,11 @@ export async function bundle(
     throw new InputError(messageOf(error));
   });
   const modules = outputFiles.map(({ path, text }) => ({ type: "ESModule" as const, path, contents: text }));
-  return { modulesRoot: root, modules };
+  const inputs = Object.keys(metafile.inputs).filter((path) => !path.includes("node_modules/"));
+  return {
+    source: { modulesRoot: root, modules },
+    exports: Object.values(metafile.outputs).flatMap(({ exports }) => exports),
+    // The entry, and what a plugin makes, are no files.
+    files: inputs.map((path) => resolve(root, path)).filter(existsSync),
+  };
 }

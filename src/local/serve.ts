@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import type { Plugin } from "esbuild";
 import type { Miniflare, V4WorkerOptions, V4WorkerOptionsShape } from "miniflare";
 import { type Unstable_Config, unstable_getMiniflareWorkerOptions } from "wrangler";
+import { accountsAt } from "./accounts.ts";
 import { DISCOVERY_PATH, localOrigin } from "./address.ts";
 import { appEntry, bundle, setupEntry, type WorkerSource } from "./bundle.ts";
 import { type Config, type Location, migrationSet, readConfig, rootOf } from "./config.ts";
@@ -33,6 +34,8 @@ export interface Server {
   accounts: string[];
   config: Config;
   source: WorkerSource;
+  /** The files of the bundle, but for packages. */
+  sourceFiles: string[];
   runtime(): Miniflare;
   /** Starts a new runtime on the same port and storage, with these variables laid over the first ones. */
   restart(vars?: Record<string, string>): Promise<void>;
@@ -49,7 +52,7 @@ async function prepareDatabase(
   seed?: string,
 ): Promise<void> {
   const migrationSets = config.d1_databases.map((database) => migrationSet(config, database));
-  const source = await bundle(rootOf(config), setupEntry(seed && resolve(seed)));
+  const { source } = await bundle(rootOf(config), setupEntry(seed && resolve(seed)));
   const runtime = await startRuntime(storage, [{ ...source, compatibilityDate, compatibilityFlags, d1Databases }]);
   try {
     const response = await runtime.dispatchFetch("http://localhost/", {
@@ -72,14 +75,14 @@ function withoutWaiting(consumers: V4WorkerOptions["queueConsumers"]): V4WorkerO
   return Object.fromEntries(entries);
 }
 
-/** Who may use the local sign-in, if the project has it. */
-async function accountsAt(origin: string): Promise<string[]> {
-  const response = await fetch(`${origin}/dev/sign-in`, {
-    headers: { Accept: "application/json" },
-    redirect: "manual",
-  });
-  const { accounts = [] } = Object(await response.json().catch(() => undefined));
-  return accounts;
+/** The local runtime would start without them, and fail at the first write. */
+function requireObjects({ durable_objects }: Config, exported: string[], entry: string): void {
+  const own = durable_objects.bindings.filter(({ script_name }) => !script_name).map(({ class_name }) => class_name);
+  const missing = own.filter((name) => !exported.includes(name));
+  if (missing.length === 0) return;
+  throw new InputError(
+    `${entry} does not export ${missing.join(", ")}. goppi's own are exported with:\nexport { GrantObject, OperationObject, UsageObject } from "goppi";`,
+  );
 }
 
 /** Migrates, seeds and serves a project on loopback. It resolves once the Worker has answered a request. */
@@ -102,10 +105,11 @@ export async function serve({
   const entry = main ?? local.main;
   if (!entry) throw new InputError(`${config.configPath} names no main module. Add main = "src/worker.ts".`);
   const { storage, secret } = openState(persistTo);
-  const [source] = await Promise.all([
+  const [{ source, exports, files: sourceFiles }] = await Promise.all([
     bundle(rootOf(config), appEntry(entry), { define: local.define, alias: config.alias, plugins }),
     prepareDatabase(config, local.workerOptions, storage, seed),
   ]);
+  requireObjects(config, exports, entry);
   // The rules are for finding modules on disk, and the bundle is whole.
   const { modulesRules: _, ...options }: V4WorkerOptionsShape = local.workerOptions;
   const app = (changed?: Record<string, string>): V4WorkerOptions => ({
@@ -129,7 +133,16 @@ export async function serve({
   const response = await fetch(origin + DISCOVERY_PATH);
   const text = await response.text();
   if (response.ok)
-    return { origin, accounts: await accountsAt(origin), config, source, runtime: () => runtime, restart, stop };
+    return {
+      origin,
+      accounts: await accountsAt(origin),
+      config,
+      source,
+      sourceFiles,
+      runtime: () => runtime,
+      restart,
+      stop,
+    };
   await stop();
   throw new InputError(`The Worker answers ${response.status}: ${text}`);
 }

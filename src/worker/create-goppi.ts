@@ -39,6 +39,7 @@ export interface Person {
   ): Promise<Outcome<Result>>;
 }
 
+/** What `createGoppi` returns: the Worker's handlers, and what the app's own code can ask of the guard. */
 export interface Goppi {
   /** The Worker's handlers. Requests that are not goppi's go to `app`. */
   worker(app?: App): Required<Pick<ExportedHandler<Env>, "fetch" | "queue" | "scheduled">>;

@@ -41,7 +41,10 @@ test("a deployment that is cut short is finished by the next, and a further one 
   });
   const bound = () =>
     Object.fromEntries(
-      account.worker.bindings.map(({ name, id, namespace_id, text }) => [name, text ?? id ?? namespace_id]),
+      account.worker.bindings.map(({ name, database_id, namespace_id, text }) => [
+        name,
+        text ?? database_id ?? namespace_id,
+      ]),
     );
   const first = bound();
   expect(first).toMatchObject({

@@ -36,7 +36,7 @@ async function startOf(response: Response): Promise<string> {
   return text;
 }
 
-function jsonIn(text: string): unknown {
+export function jsonIn(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {

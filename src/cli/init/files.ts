@@ -18,6 +18,7 @@ function packageJson(name: string, goppi: string): object {
       start: "goppi dev --stand-in sample-api.js",
       test: "node --test",
       typecheck: "tsc",
+      report: "goppi report",
       deploy: "goppi deploy",
     },
     dependencies: { goppi, zod: manifest.dependencies.zod },
