@@ -13,6 +13,13 @@ export interface RuleRow extends Situation {
   by?: string;
 }
 
+function wordsFor(given: object): string {
+  const parts = Object.entries(given).flatMap(([part, attributes]) =>
+    Object.entries(attributes ?? {}).map(([name, value]) => `${part}.${name} is ${JSON.stringify(value)}`),
+  );
+  return parts.join(", ") || "an ordinary call";
+}
+
 function problemWith({ expect, by }: RuleRow, decided: Decided): string | undefined {
   // A condition that throws denies, which must not pass for the denial that was meant.
   if (decided.threw.length > 0) return `The condition of "${decided.threw[0]}" threw, which denies.`;
@@ -32,7 +39,7 @@ export async function checkRules(rig: Rig, rows: readonly RuleRow[], testFile: s
     });
     const { tool, ...given } = situation;
     const problem = problemWith(row, decided);
-    results.push({ name: name ?? JSON.stringify(given), tool, expected: expect, by: decided.by, problem });
+    results.push({ name: name ?? wordsFor(given), tool, expected: expect, by: decided.by, problem });
   }
   saveRules(rig, testFile, results);
   const failures = results.flatMap(({ name, tool, problem }, index) =>

@@ -5,7 +5,7 @@ import { type Attributes, providerOf, UNDELEGATED } from "../../policy/attribute
 import { applyRuling, decide, inShadow, policyOf } from "../../policy/decide.ts";
 import { defaultVerdict, effectiveRisk } from "../../policy/defaults.ts";
 import { askOutside, OUTSIDE } from "../../policy/outside.ts";
-import { exceededLimit } from "../../policy/verdict.ts";
+import { exceededLimit, type Verdict } from "../../policy/verdict.ts";
 import { isBatch, isLedgered, type Tool } from "../../tool/define-tool.ts";
 import type { Env } from "../../tool/env.ts";
 import type { Entry } from "../../tool/registry.ts";
@@ -68,10 +68,15 @@ export async function decideIn(config: GuardConfig, situation: Situation, env: E
     verdicts = applyRuling(verdicts, attributes, OUTSIDE, ruling, inShadow(settings, attributes.action.risk));
   }
   const { enforced, failed } = verdicts;
-  const over = enforced.effect !== "DENY" && exceededLimit(enforced, attributes.object.records, attributes.action.cost);
+  const isOver = (verdict: Verdict): boolean =>
+    verdict.effect !== "DENY" &&
+    exceededLimit(verdict, attributes.object.records, attributes.action.cost) !== undefined;
+  // A verdict names what set its effect, and not what set a limit.
+  const limiting = rules.find((rule) => isOver(decide(policyOf(settings, [rule], hash), tool, attributes).enforced));
+  const reason = isOver(enforced) ? (limiting?.reason ?? OUTSIDE) : enforced.reason;
   return {
-    effect: over ? "LIMIT_EXCEEDED" : enforced.effect,
-    by: enforced.reason.replace(/^rule:/, ""),
+    effect: isOver(enforced) ? "LIMIT_EXCEEDED" : enforced.effect,
+    by: reason.replace(/^rule:/, ""),
     threw: failed.map(({ rule }) => rule.id),
   };
 }
