@@ -24,11 +24,16 @@ async function readWithinLimit(request: Request): ReturnType<typeof readRequestB
   return readRequestBody(request, LIMITS.bodyBytes);
 }
 
+/** From 2026 on, each request names its version. */
+export function namesItsVersion(message: unknown): boolean {
+  return Object(message).params?._meta?.[PROTOCOL_VERSION_META_KEY] !== undefined;
+}
+
 /** For these two methods the SDK reports bad parameters as an internal error, which tells a client to try again. */
 function refuseParams(message: object): Response | undefined {
-  const { method, params } = Object(message);
-  // From 2026 on each request names its version and there is no `initialize`, which the SDK says itself.
-  if (method === "initialize" && params?._meta?.[PROTOCOL_VERSION_META_KEY]) return undefined;
+  const { method } = Object(message);
+  // 2026 has no `initialize`, which the SDK says itself.
+  if (method === "initialize" && namesItsVersion(message)) return undefined;
   const fits =
     method === "initialize" ? isSpecType.InitializeRequest : method === "tools/list" && isSpecType.ListToolsRequest;
   if (!fits || !isSpecType.JSONRPCRequest(message)) return undefined;

@@ -4,7 +4,7 @@ import {
   OAuthResourceServer,
   type OAuthResourceTokenValidation,
 } from "@cloudflare/workers-oauth-provider";
-import type { Implementation } from "@modelcontextprotocol/server";
+import type { Implementation, McpServerFactory } from "@modelcontextprotocol/server";
 import { createMcpHandler } from "agents/mcp/server";
 import * as z from "zod";
 import { MCP_PATH } from "../auth/oauth.ts";
@@ -16,8 +16,9 @@ import { recordUnauthenticated } from "../guard/record.ts";
 import type { Caller } from "../tenant/entitlement.ts";
 import type { Delegation } from "../tool/define-tool.ts";
 import { logFault } from "../tool/fault.ts";
-import { readMessage } from "./body.ts";
+import { namesItsVersion, readMessage } from "./body.ts";
 import { refuseOrigin, withAnyAccept } from "./http.ts";
+import { withTools } from "./list.ts";
 import { type Exchange, mcpServer } from "./server.ts";
 import type { Tokens } from "./tokens.ts";
 
@@ -72,15 +73,18 @@ export function mcpEndpoint(options: EndpointOptions): Endpoint {
   const { origin, tokens, info, scopes } = options;
   const url = new URL(origin);
   const exchanges = new WeakMap<Request, Exchange>();
-  const handler = createMcpHandler(
-    ({ requestInfo }) => {
-      const exchange = requestInfo && exchanges.get(requestInfo);
-      if (!exchange) throw new TypeError("The request did not pass authentication.");
-      return mcpServer(info, exchange);
-    },
-    // The origin is checked before authentication, and the resource server adds the CORS headers, to a 401 as well.
-    { route: MCP_PATH, allowedOriginHostnames: "*", corsOptions: false },
-  );
+  const factory: McpServerFactory = ({ requestInfo }) => {
+    const exchange = requestInfo && exchanges.get(requestInfo);
+    if (!exchange) throw new TypeError("The request did not pass authentication.");
+    return mcpServer(info, exchange);
+  };
+  // The origin is checked before authentication, and the resource server adds the CORS headers, to a 401 as well.
+  const serving = { route: MCP_PATH, allowedOriginHostnames: "*", corsOptions: false } as const;
+  // The handler for both eras parses a request once more, only to find out which it belongs to.
+  const [anyEra, modern] = [
+    createMcpHandler(factory, serving),
+    createMcpHandler(factory, { ...serving, legacy: "reject" }),
+  ];
 
   async function serve(request: Request, guard: Guard, ctx: OAuthResourceContext<Admitted>): Promise<Response> {
     const { caller, delegation, body, call } = ctx.props;
@@ -97,10 +101,11 @@ export function mcpEndpoint(options: EndpointOptions): Endpoint {
     if (needed)
       return insufficientScope(ctx.auth, [...ctx.auth.scope, ...needed], insufficientScopeFailure(needed).message);
 
-    return withAnyAccept(request, (accepted) => {
+    const answer = await withAnyAccept(request, (accepted) => {
       exchanges.set(accepted, { scene, caller, delegation, toolName: call?.name, args });
-      return handler.fetch(accepted, { parsedBody: body });
+      return (namesItsVersion(body) ? modern : anyEra).fetch(accepted, { parsedBody: body });
     });
+    return Object(body).method === "tools/list" ? withTools(answer, guard, caller) : answer;
   }
 
   const server = new OAuthResourceServer<Guard, Admitted>({

@@ -10,14 +10,7 @@ import { operationGet } from "../guard/operation-get.ts";
 import type { Presentation, Tool } from "../tool/define-tool.ts";
 import { logFault } from "../tool/fault.ts";
 import type { JsonObject, Outcome } from "../tool/outcome.ts";
-import type { Entry, Listing, Registry } from "../tool/registry.ts";
-
-/** Clients hold a result to the output schema, which says nothing of what a tool makes of that result. */
-export function listed({ tool, listing }: Entry): Omit<Listing, "outputSchema"> & Partial<Listing> {
-  if (!tool.present) return listing;
-  const { outputSchema: _, ...rest } = listing;
-  return { ...rest, outputSchema: tool.pinned?.outputSchema };
-}
+import type { Registry } from "../tool/registry.ts";
 
 function text(words: string): TextContent {
   return { type: "text", text: words };

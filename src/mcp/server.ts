@@ -1,4 +1,4 @@
-import { type Implementation, type ListToolsResult, McpServer, Server } from "@modelcontextprotocol/server";
+import { type Implementation, McpServer, Server } from "@modelcontextprotocol/server";
 import { isOffered } from "../guard/admit.ts";
 import { RUN_BY_THE_GUARD, type Scene } from "../guard/call.ts";
 import type { Caller } from "../tenant/entitlement.ts";
@@ -6,8 +6,8 @@ import type { Delegation } from "../tool/define-tool.ts";
 import { fieldsOf } from "../tool/json-schema.ts";
 import type { Entry } from "../tool/registry.ts";
 import { answerCall } from "./elicitation.ts";
+import { NO_TOOLS } from "./list.ts";
 import { progressOf } from "./progress.ts";
-import { listed } from "./result.ts";
 
 /** One authenticated HTTP request. */
 export interface Exchange {
@@ -41,6 +41,19 @@ function chainOf(vouched: Delegation | undefined, declared: unknown): unknown {
   return typeof depth === "number" && depth > vouched.depth ? { ...vouched, depth } : vouched;
 }
 
+class ExchangeServer extends Server {
+  /** The SDK ends every exchange by making an error that nobody sees. Its stack would be a twentieth of a call's work. */
+  protected override _onclose(): void {
+    const { stackTraceLimit } = Error;
+    Error.stackTraceLimit = 0;
+    try {
+      super._onclose();
+    } finally {
+      Error.stackTraceLimit = stackTraceLimit;
+    }
+  }
+}
+
 const mirroring = new WeakMap<Entry, boolean>();
 
 /** Whether the tool asks clients to copy an argument into a header. */
@@ -52,14 +65,14 @@ function mirrorsArguments(entry: Entry): boolean {
 }
 
 /**
- * The SDK wants a server per request. This is its low-level one, with a precomputed list: `McpServer` registers each
+ * The SDK wants a server per request. This is its low-level one: `McpServer` registers each
  * tool anew, and rejects bad arguments before the guard could audit them.
  */
 export function mcpServer(info: Implementation, exchange: Exchange): Server | McpServer {
   const { guard } = exchange.scene;
   const entry = guard.config.registry.get(exchange.toolName ?? "");
   if (!entry || !mirrorsArguments(entry) || !isOffered(guard, exchange.caller, entry, Date.now())) {
-    return withHandlers(new Server(info, OPTIONS), exchange);
+    return withHandlers(new ExchangeServer(info, OPTIONS), exchange);
   }
   // The SDK compares `Mcp-Param-*` headers with the arguments only for a tool that an `McpServer` has registered.
   const checking = new McpServer(info, OPTIONS);
@@ -69,13 +82,7 @@ export function mcpServer(info: Implementation, exchange: Exchange): Server | Mc
 }
 
 function withHandlers(server: Server, { scene, caller, delegation, args }: Exchange): Server {
-  const { guard } = scene;
-  server.setRequestHandler("tools/list", () => {
-    const now = Date.now();
-    const open = [...guard.config.registry.values()].filter((entry) => isOffered(guard, caller, entry, now));
-    // zod and the SDK each have their own type for JSON Schema.
-    return { tools: open.map(listed) as ListToolsResult["tools"] };
-  });
+  server.setRequestHandler("tools/list", () => NO_TOOLS);
   server.setRequestHandler("tools/call", ({ params }, context) => {
     const { name: toolName, _meta } = params;
     const declared = { traceparent: _meta?.traceparent, delegation: chainOf(delegation, _meta?.["goppi/delegation"]) };

@@ -6,8 +6,8 @@ type Run<Item, Result> = (items: readonly Item[]) => Promise<readonly Result[]>;
 
 interface Group<Item, Result> {
   items: Item[];
-  /** Set by the first member whose turn comes. It has no results if the trip failed. */
-  trip?: Promise<readonly Result[] | undefined>;
+  /** It has no results if the trip failed, or was not worth sharing. */
+  trip: Promise<readonly Result[] | undefined>;
 }
 
 const MAX_ITEMS = 25;
@@ -26,19 +26,26 @@ let underWay = 0;
 export function grouped<Item, Result>(run: Run<Item, Result>): (item: Item) => Promise<Result | undefined> {
   let open: Group<Item, Result> | undefined;
 
-  async function share(item: Item): Promise<{ result: Result | undefined } | undefined> {
-    if (!open || open.items.length === MAX_ITEMS) open = { items: [] };
-    const group = open;
-    const position = group.items.push(item) - 1;
+  async function gather(items: Item[]): Group<Item, Result>["trip"] {
     await scheduler.wait(GATHER_MS);
-    if (open === group) open = undefined;
-    if (group.items.length === 1) return undefined;
-    if (!group.trip) {
-      group.trip = run(group.items).catch(() => undefined);
-      waitUntil(group.trip);
+    if (open?.items === items) open = undefined;
+    return items.length > 1 ? run(items).catch(() => undefined) : undefined;
+  }
+
+  async function share(item: Item): Promise<{ result: Result | undefined } | undefined> {
+    const joined = open && open.items.length < MAX_ITEMS ? open : undefined;
+    if (!joined) {
+      const items = [item];
+      open = { items, trip: gather(items) };
+      waitUntil(open.trip);
+      const results = await open.trip;
+      return results && { result: results[0] };
     }
-    const results = await within(PATIENCE, group.trip, () => undefined);
-    return results && { result: results[position] };
+    const position = joined.items.push(item) - 1;
+    const results = await within(PATIENCE, joined.trip, () => {
+      if (open === joined) open = undefined;
+    });
+    return results ? { result: results[position] } : undefined;
   }
 
   return async (item) => {

@@ -1,0 +1,35 @@
+import { isOffered } from "../guard/admit.ts";
+import type { Guard } from "../guard/guard.ts";
+import type { Caller } from "../tenant/entitlement.ts";
+import type { Entry } from "../tool/registry.ts";
+
+// Serialising the tools is most of what a list costs. So the SDK checks the request and answers it with no tools, and
+// each tool's JSON, which is made once, is put into that answer.
+
+export const NO_TOOLS = { tools: [] };
+/** Inside a string, such as the request's id, these quotes would be escaped. */
+const PLACE = '"tools":[]';
+
+const serialised = new WeakMap<Entry, string>();
+
+function jsonOf(entry: Entry): string {
+  const { tool, listing } = entry;
+  // Clients hold a result to the output schema, which says nothing of what a tool makes of that result.
+  const json =
+    serialised.get(entry) ??
+    JSON.stringify(tool.present ? { ...listing, outputSchema: tool.pinned?.outputSchema } : listing);
+  serialised.set(entry, json);
+  return json;
+}
+
+/** The SDK's answer to `tools/list`, as JSON or as an event, with the tools that this caller is offered. */
+export async function withTools(answer: Response, guard: Guard, caller: Caller): Promise<Response> {
+  if (answer.status !== 200) return answer;
+  const text = await answer.text();
+  const now = Date.now();
+  const offered = [...guard.config.registry.values()].filter((entry) => isOffered(guard, caller, entry, now));
+  return new Response(
+    text.replace(PLACE, () => `"tools":[${offered.map(jsonOf).join()}]`),
+    answer,
+  );
+}
