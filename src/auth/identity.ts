@@ -3,6 +3,7 @@ import type { Awaitable } from "../tool/backend.ts";
 import type { Env } from "../tool/env.ts";
 import type { AuthorizationServer } from "./company-tokens.ts";
 
+/** A person in one tenant, as your login knows them. */
 export interface Account {
   /** Opaque. It goes into the log, so it must not be an address or a name. */
   userId: string;
@@ -37,6 +38,7 @@ export interface SignIn {
   advice?: string;
 }
 
+/** A customer's workspace, as the consent page names it. */
 export interface Tenant {
   id: string;
   name: string;

@@ -41,6 +41,7 @@ export interface Success<Result = JsonObject> extends OutcomeDetails {
   notice?: string;
 }
 
+/** A call that did not succeed, or has not yet. */
 export interface Failure extends OutcomeDetails {
   code: FailureCode;
   /** Complete by itself: what happened, and what to do next. */
