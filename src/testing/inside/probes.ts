@@ -1,5 +1,6 @@
 import { withCapability } from "../../guard/capability.ts";
 import type { Target } from "../../tool/backend.ts";
+import { isLedgered } from "../../tool/define-tool.ts";
 import { canonical } from "../../tool/digest.ts";
 import type { Env } from "../../tool/env.ts";
 import type { JsonObject } from "../../tool/outcome.ts";
@@ -48,6 +49,8 @@ export async function deliver(env: Env): Promise<string | undefined> {
   const { user, operation } = executing;
   return withCapability(tool.backend.reader(user, env), (reader) =>
     withCapability(tool.backend.writer(user, env, { operationId: operation.id, attempt: 2 }), async (writer) => {
+      const run = { targets: operation.targets, ledgered: isLedgered(tool) };
+      if ((await tool.backend.ledger?.begin?.(writer, run)) === "stale") return "nothing: its targets had moved on";
       await tool.execute({ ...executing, reader, writer, operation });
       return undefined;
     }),

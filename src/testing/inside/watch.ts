@@ -1,4 +1,4 @@
-import { type Backend, stateOf, targetKey } from "../../tool/backend.ts";
+import { type Backend, type Ledger, stateOf, targetKey } from "../../tool/backend.ts";
 import { type Context, type Done, isBatch, type Tool, type WriteContext } from "../../tool/define-tool.ts";
 import { type JsonObject, Refusal } from "../../tool/outcome.ts";
 import type { Seen } from "../protocol.ts";
@@ -46,6 +46,13 @@ function loseAnswer(): void {
   throw new Error("The kit lost this answer.");
 }
 
+/** The one write that was let through has met the backend. From here on, `load` finds the truth. */
+function overtake(watched?: Watch): boolean {
+  if (!watched || stage.now.writes !== "overtake") return false;
+  [stage.now.writes, watched.pinned] = ["hold", undefined];
+  return true;
+}
+
 async function load(tool: Tool, context: AnyContext): Promise<unknown> {
   const watched = watchOf(tool);
   const loaded = watched?.pinned ?? (await noting(tool, "load", () => tool.load?.(context)));
@@ -64,7 +71,7 @@ async function execute(tool: Tool, context: Required<AnyContext>): Promise<unkno
   const writes = tool.risk === "READ" ? undefined : stage.now.writes;
   if (writes === "hold") throw new Refusal("CONFLICT", "The kit held this write back.");
   if (writes === "drop") throw new Error("The kit lost this request.");
-  if (watched && writes === "overtake") [stage.now.writes, watched.pinned] = ["hold", undefined];
+  overtake(watched);
   // A batch that selected nothing never calls its author's `execute`.
   if (watched && !(isBatch(tool) && targets.length === 0)) watched.seen.runs++;
   const returned = await noting(tool, "execute", () => tool.execute(context));
@@ -72,6 +79,30 @@ async function execute(tool: Tool, context: Required<AnyContext>): Promise<unkno
   if (watched) Object.assign(watched.seen, { result, left: left.map(stateOf) });
   if (tool.risk !== "READ" && !tool.backend.ledger) loseAnswer();
   return returned;
+}
+
+function ledgerOf(tool: Tool, ledger: Ledger<unknown>): Ledger<unknown> {
+  const { begin } = ledger;
+  return {
+    checksRights: ledger.checksRights,
+    find: ledger.find.bind(ledger),
+    fence: ledger.fence.bind(ledger),
+    prune: ledger.prune?.bind(ledger),
+    begin:
+      begin &&
+      (async (...args) => {
+        const begun = await noting(tool, "begin", () => begin.apply(ledger, args));
+        const watched = watchOf(tool);
+        // A write that is turned away at its lock has been tried.
+        if (watched && begun === "stale" && overtake(watched)) watched.seen.runs++;
+        return begun;
+      }),
+    async commit(...args) {
+      const committed = await noting(tool, "commit", () => ledger.commit(...args));
+      loseAnswer();
+      return committed;
+    },
+  } satisfies Record<keyof Ledger<unknown>, unknown>;
 }
 
 function backendOf(tool: Tool): Backend {
@@ -87,16 +118,8 @@ function backendOf(tool: Tool): Backend {
         const pinned = new Map(targetsOf(tool, watchOf(tool)?.pinned).map((target) => [targetKey(target), target]));
         return (await current.call(backend, reader, targets)).map((found) => pinned.get(targetKey(found)) ?? found);
       }),
-    ledger: ledger && {
-      find: (...args) => ledger.find(...args),
-      fence: (...args) => ledger.fence(...args),
-      async commit(...args) {
-        const committed = await noting(tool, "commit", () => ledger.commit(...args));
-        loseAnswer();
-        return committed;
-      },
-    },
-  };
+    ledger: ledger && ledgerOf(tool, ledger),
+  } satisfies Record<keyof Backend, unknown>;
 }
 
 const NOTED = ["visible", "authorize", "check", "requirements", "preview", "reconcile", "undo"];
