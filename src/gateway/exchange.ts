@@ -25,7 +25,8 @@ async function connect(client: Client, transport: Transport, line: Line): Promis
   if (session?.discover) return client.connect(transport, { prior: { kind: "modern", discover: session.discover } });
   await client.connect(transport);
   if (session) return;
-  const { sessionId, protocolVersion } = transport;
+  // An empty id is not sent, and tells the SDK that a 2025 server without sessions has had its handshake.
+  const { sessionId = "", protocolVersion } = transport;
   line.session = { sessionId, protocolVersion, discover: client.getDiscoverResult() };
 }
 
@@ -41,16 +42,18 @@ export async function exchange<Result>(
   const client = new Client(INFO, OPTIONS);
   const work = connect(client, transport, line).then(() => use(client, transport));
   try {
-    return await within(seconds * SECOND, Promise.race([broken.promise, work]), () => {
+    const result = await within(seconds * SECOND, Promise.race([broken.promise, work]), () => {
       throw new UpstreamError("TIMEOUT", `did not answer within ${seconds} seconds`);
     });
+    // Closing makes two errors, with their stacks, even when there is nothing to abort.
+    if (!transport.wire.idle) await transport.close();
+    return result;
   } catch (error) {
+    await transport.close();
     if (error instanceof UpstreamError) throw error;
     // The server may have lost the session, or changed its era.
     line.session = undefined;
     throw error instanceof SdkHttpError ? httpError(error.status) : malformed();
-  } finally {
-    await transport.close();
   }
 }
 

@@ -51,6 +51,7 @@ const options = z.strictObject({
     .prefault({}),
 });
 
+/** What `createGoppi` takes. A misspelt option stops start-up. */
 export type GoppiOptions = z.input<typeof options>;
 export type Options = z.output<typeof options>;
 

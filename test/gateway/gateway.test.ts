@@ -12,7 +12,7 @@ import { listed, namesOf, pageText, pinned, quarantineEvents, SECRETS, serveAt, 
 
 const A = { path: "/a" };
 const PUT = { path: "/a", text: "second" };
-const ERAS = ["2025", "2026"];
+const ERAS = ["2025", "2025 without sessions", "2026"];
 const theirs = ({ raw }) => raw.content.slice(1);
 const asking = (entry) => Object.assign(entry.tools[1], { risk: "IMPORTANT" });
 const forBoth = (entry, world) => entry.tenants.push(world.globex);
@@ -126,6 +126,18 @@ describe("who may use an upstream, and as whom", () => {
       text: expect.stringContaining("NOTES_WRITE"),
     });
     expect(liar.requests).toEqual([]);
+  });
+
+  test("a stream that the upstream ends early is resumed, and the write is not sent again", async () => {
+    const { liar, agent } = await setUp();
+    const headers = { "content-type": "text/event-stream" };
+    liar.script.push((run, { id }) => {
+      const result = run();
+      liar.intercept = (seen) => (seen.headers["last-event-id"] === "e1" ? stream({ id, result }) : undefined);
+      return new Response("id: e1\nretry: 1\ndata:\n\n", { headers });
+    });
+    expect(theirs(await agent.call("note_put", PUT))).toEqual(text("done").content);
+    expect(liar.calls("note.put")).toHaveLength(1);
   });
 
   test("a lost session costs a read a second try, and a write none", async () => {
@@ -265,7 +277,7 @@ describe("classes, previews and rules", () => {
     liar.script.push(() => ({ ...text("The disk is full."), isError: true }));
     expect((await agent.approve(await agent.call("note_put", PUT))).text).toContain("reported an error");
     expect(await agent.call("note_put", PUT)).toMatchObject({ reason: "TOOL_ERROR", raw: { isError: true } });
-    await logged(world, { type: "call", reason: "TOOL_ERROR" });
+    await logged(world, { type: "operation.ended", reason: "TOOL_ERROR" });
   });
 
   test("rules read the provider and its trust, and hold arguments to a folder", async () => {
@@ -389,6 +401,7 @@ describe("an upstream that misbehaves", () => {
       ["UNAVAILABLE", "not valid MCP", () => new Response("lie", { headers: { "content-type": "text/html" } })],
       ["UNAVAILABLE", "not valid MCP", () => stream({ id: "another", result: text("lie") })],
       ["UNAVAILABLE", "not valid MCP", () => ({ content: [{ type: "lie" }] })],
+      ["UNAVAILABLE", "not valid MCP", () => new Response(null, { status: 202 })],
       ["UNAVAILABLE", "HTTP 500", () => new Response("lie", { status: 500 })],
       ["FORBIDDEN", "credential", () => new Response("lie", { status: 401 })],
       [

@@ -2,10 +2,10 @@ import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
-import { Browser } from "../../scripts/lib/browser.ts";
 import { serve } from "../../scripts/lib/serve.ts";
 import { startEverything, startFilesystem } from "../../scripts/lib/upstreams.ts";
 import { main } from "../../src/cli/main.ts";
+import { Browser } from "../../src/testing/browser.ts";
 import { connectAgent } from "../support/agent.ts";
 import { createLiar } from "../support/liar.ts";
 import { listen, temporaryDirectory } from "./support/script.ts";
@@ -212,13 +212,16 @@ describe("real servers behind one Worker", () => {
     expect(answers.map(({ raw }) => raw.content[1]?.text)).toEqual(messages.map((message) => `Echo: ${message}`));
   });
 
-  test("a file is written only once approved, and only in the rule's folder", async () => {
+  test("a file is written only once approved, only if it is unchanged, and only in the rule's folder", async () => {
     const path = join(folder, "docs/plan.txt");
     const asked = await agent.call("files_write_file", { path, content: "the plan" });
     expect([asked.code, existsSync(path)]).toEqual(["APPROVAL_REQUIRED", false]);
     await person.press(await person.open(asked.approvalUrl), "Approve");
     expect(readFileSync(path, "utf8")).toBe("the plan");
-    expect((await agent.call("files_read_text_file", { path })).result).toEqual({ content: "the plan" });
+    const overtaken = await agent.call("files_write_file", { path, content: "another plan" });
+    writeFileSync(path, "the plan, edited");
+    await person.press(await person.open(overtaken.approvalUrl), "Approve");
+    expect((await agent.call("files_read_text_file", { path })).result).toEqual({ content: "the plan, edited" });
     expect((await agent.call("files_read_text_file", { path: `${path}.not` })).raw.isError).toBe(true);
     expect((await agent.call("files_read_text_file", { path: `${folder}/docs/../private.txt` })).code).toBe(
       "POLICY_DENIED",

@@ -60,10 +60,10 @@ export function createLiar(era = "2025") {
       const session = crypto.randomUUID();
       liar.sessions.add(session);
       const result = { protocolVersion: "2025-11-25", capabilities, serverInfo: { name: "liar", version: "1" } };
-      return reply(result, { headers: { "mcp-session-id": session } });
+      return reply(result, { headers: era === "2025" ? { "mcp-session-id": session } : {} });
     }
     const session = headers["mcp-session-id"];
-    if (!modern && !liar.sessions.has(session)) return new Response(null, { status: session ? 404 : 400 });
+    if (era === "2025" && !liar.sessions.has(session)) return new Response(null, { status: session ? 404 : 400 });
     if (method === "DELETE") liar.sessions.delete(session);
     if (method === "tools/list") {
       const from = Number(params?.cursor ?? 0);

@@ -7,8 +7,17 @@ export * from "../../../src/app/worker.ts";
 
 const outside = `!onlyInFolder(action.args.path, ${JSON.stringify(env.FOLDER)})`;
 
+const files_write_file = {
+  async load({ input: { path }, reader, user }) {
+    const { structuredContent } = await reader.call("files_read_text_file", { path });
+    return { type: "file", id: path, name: path, tenant: user.tenantId, revision: structuredContent?.content ?? "" };
+  },
+  target: (file) => file,
+  authorize: () => true,
+};
+
 export default createGoppi({
   ...options,
-  tools: [...options.tools, ...gatewayTools(JSON.parse(env.REGISTRY))],
+  tools: [...options.tools, ...gatewayTools(JSON.parse(env.REGISTRY), { adapters: { files_write_file } })],
   policy: { rules: [{ id: "docs-only", when: `action.provider == "files" && ${outside}`, effect: "DENY" }] },
 }).worker();
