@@ -70,6 +70,7 @@ export function createLiar(era = "2025") {
       const nextCursor = from + 2 < liar.tools.length ? String(from + 2) : undefined;
       return reply({ tools: liar.tools.slice(from, from + 2), nextCursor, ...cache });
     }
+    if (method === "server/discover") return stream({ id, error: { code: -32601, message: "Method not found" } });
     if (method !== "tools/call") return new Response(null, { status: 202 });
     const run = () => liar.run(params);
     const result = await (liar.script.shift() ?? run)(run, seen);
