@@ -34,7 +34,7 @@ const OTHERS = [
   "insert into members select 'u' || n, 'tenant0', 'u' || n, n || '@tenant0.test', 'viewer', 1 from series",
   "insert into group_members select 'tenant0', 'u' || n, 'wide' from series",
   "insert into goppi_attempts select 'op' || n, 1, null, unixepoch() * 1000, 1 from series",
-  "insert into goppi_spent_nonces select 'n' || n, unixepoch() * 2000 from series",
+  "insert into goppi_spent_nonces select (unixepoch() * 1000) || '.' || n from series",
   "insert into goppi_passkeys select 'k' || n, 'u' || n, 'Key', '', 0, 0, null from series",
   "insert into goppi_rule_sets select 'tenant0', 'v' || n, '[]', n from series",
   "insert into goppi_unsettled select 'tenant0', 'op' || n, 'u' || n, 'minutes_send', n from series",
@@ -48,9 +48,8 @@ const TENANTS = [
   "insert into tenants select 't' || n, 'Tenant ' || n, 'UTC' from series",
   "insert into members select 'o' || n, 't' || n, 'o' || n, 'owner@t' || n || '.test', 'owner', 1 from series",
   "insert into groups select 'g' || n, 't' || n, 'General', 0, 0, 1 from series",
-  "insert into goppi_controls select 't' || n, 'stop', 'tool:meeting_delete', '1' from series",
-  `insert into meetings select id || n, 't' || n, 'g' || n, title, notes, attendees, sensitivity, search_text, created_at, 0, 1
-    from series cross join meetings where id in ('tenant0-launch', 'tenant0-hiring', 'tenant0-all-hands')`,
+  "insert into goppi_controls select 't' || n, 'stop:tool', 'meeting_delete', '1' from series",
+  `insert into meetings select 'x' || n, 't' || n, 'g' || n, 'Plan', '', '[]', 'PUBLIC', 'PLAN', ${TIME}, 0, 1 from series`,
 ];
 
 /** Copies of the first `played` events, spread over the past months. They are not chained: `npm run bench:log` does that. */

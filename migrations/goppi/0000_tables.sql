@@ -17,8 +17,7 @@ CREATE TABLE `goppi_passkeys` (
 --> statement-breakpoint
 CREATE INDEX `goppi_passkeys_by_user` ON `goppi_passkeys` (`user_id`);--> statement-breakpoint
 CREATE TABLE `goppi_spent_nonces` (
-	`nonce` text PRIMARY KEY NOT NULL,
-	`expires_at` integer NOT NULL
+	`nonce` text PRIMARY KEY NOT NULL
 );
 --> statement-breakpoint
 CREATE TABLE `goppi_events` (
@@ -112,6 +111,7 @@ CREATE TABLE `goppi_unsettled` (
 	PRIMARY KEY(`tenant_id`, `operation_id`)
 );
 --> statement-breakpoint
+CREATE INDEX `goppi_unsettled_by_time` ON `goppi_unsettled` (`tenant_id`,`since`);--> statement-breakpoint
 CREATE TABLE `goppi_connections` (
 	`id` text PRIMARY KEY NOT NULL,
 	`tenant_id` text NOT NULL,
@@ -127,7 +127,8 @@ CREATE TABLE `goppi_connections` (
 	`revoked_at` integer
 );
 --> statement-breakpoint
-CREATE INDEX `goppi_connections_by_user` ON `goppi_connections` (`tenant_id`,`user_id`);--> statement-breakpoint
+CREATE INDEX `goppi_connections_by_user` ON `goppi_connections` (`tenant_id`,`user_id`,`redeemed_at`);--> statement-breakpoint
+CREATE INDEX `goppi_connections_by_tenant` ON `goppi_connections` (`tenant_id`,`redeemed_at`);--> statement-breakpoint
 CREATE TABLE `goppi_controls` (
 	`tenant_id` text NOT NULL,
 	`kind` text NOT NULL,
@@ -143,3 +144,5 @@ CREATE TABLE `goppi_rule_sets` (
 	`created_at` integer NOT NULL,
 	PRIMARY KEY(`tenant_id`, `version`)
 );
+--> statement-breakpoint
+CREATE INDEX `goppi_rule_sets_by_time` ON `goppi_rule_sets` (`tenant_id`,`created_at`);

@@ -3,8 +3,6 @@ import { hash } from "node:crypto";
 const SENTENCES = 3;
 const MAX_CHARACTERS = 2000;
 
-const sentences = new Intl.Segmenter(undefined, { granularity: "sentence" });
-
 export function notesHash(notes: string): string {
   return hash("sha256", notes, "hex");
 }
@@ -16,6 +14,8 @@ function wordsOf(text: string): string[] {
 
 /** An extractive summary: the sentences whose words recur the most, in their own order. No model is involved. */
 export function summarise(notes: string): string {
+  // Made here, because the first Intl object of an isolate takes as long as a tenth of its start-up.
+  const sentences = new Intl.Segmenter(undefined, { granularity: "sentence" });
   const all = [...sentences.segment(notes)].map(({ segment }) => segment.trim()).filter(Boolean);
   const uses = Map.groupBy(wordsOf(notes), (word) => word);
   const scored = all.map((text, position) => {

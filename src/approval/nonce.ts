@@ -24,12 +24,9 @@ export async function spendNonce(db: D1Database, hash: KeyedHash, userId: string
   if (!sameSecret(nonce, sealed(hash, userId, expiresAt, random))) return false;
   const orm = drizzle(db);
   const [spent] = await orm.batch([
-    orm
-      .insert(spentNonces)
-      .values({ nonce, expiresAt: Number(expiresAt) })
-      .onConflictDoNothing(),
-    // Kept well past their expiry, because machines' clocks differ.
-    orm.delete(spentNonces).where(lt(spentNonces.expiresAt, Date.now() - DAY)),
+    orm.insert(spentNonces).values({ nonce }).onConflictDoNothing(),
+    // Kept well past their expiry, because machines' clocks differ. A nonce starts with its expiry, so the key finds them.
+    orm.delete(spentNonces).where(lt(spentNonces.nonce, String(Date.now() - DAY))),
   ]);
   return spent.meta.changes === 1;
 }

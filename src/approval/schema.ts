@@ -31,5 +31,4 @@ export const passkeys = sqliteTable(
 /** Only spent nonces are stored, so that showing a page writes nothing. */
 export const spentNonces = sqliteTable("goppi_spent_nonces", {
   nonce: text().primaryKey(),
-  expiresAt: integer("expires_at").notNull(),
 });

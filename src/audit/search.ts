@@ -80,20 +80,21 @@ export async function searchEvents(db: D1Database, search: Search): Promise<Foun
     : "goppi_events where tenant_id = ?";
   const stretch = `${source} and sequence >= ? and sequence < ?`;
   const owner = timelineOf ? [tenantId, timelineOf] : [tenantId];
+  const conditions = conditionsOf(search);
+  const matching = conditions.map(([sql]) => ` and ${sql}`).join("");
+  const rows = await db
+    .prepare(`select body from (select sequence, body from ${stretch} order by sequence desc limit ${EVENTS_PER_SEARCH})
+      where true${matching} order by sequence desc limit ?`)
+    .bind(...owner, start, end, ...conditions.map(([, value]) => value), limit + 1)
+    .raw<[string]>();
+  const events: Logged[] = rows.slice(0, limit).map(([body]) => JSON.parse(body));
+  if (rows.length > limit) return { events, next: events.at(-1)?.sequence };
+  // Events that arrived meanwhile move this up, so the next search may go over some again, and misses none.
   const beyond = await db
     .prepare(`select sequence from ${stretch} order by sequence desc limit 1 offset ${EVENTS_PER_SEARCH}`)
     .bind(...owner, start, end)
     .first<number>("sequence");
-  const floor = beyond === null ? start : beyond + 1;
-  const conditions = conditionsOf(search);
-  const matching = conditions.map(([sql]) => ` and ${sql}`).join("");
-  const rows = await db
-    .prepare(`select body from ${stretch}${matching} order by sequence desc limit ?`)
-    .bind(...owner, floor, end, ...conditions.map(([, value]) => value), limit + 1)
-    .raw<[string]>();
-  const events: Logged[] = rows.slice(0, limit).map(([body]) => JSON.parse(body));
-  if (rows.length > limit) return { events, next: events.at(-1)?.sequence };
-  return { events, next: beyond === null ? undefined : floor };
+  return { events, next: beyond === null ? undefined : beyond + 1 };
 }
 
 /** One trace, in the order in which it happened. A call that stands alone is not indexed, so it is searched for. */

@@ -137,10 +137,11 @@ export class Controls {
     await this.#putInForce(version, "RULES_ROLLED_BACK");
   }
 
-  /** The newest first. */
+  /** The newest 200, newest first, and the one in force. */
   async versions(): Promise<RulesVersion[]> {
     await this.#guard.policies.keepDeployed();
-    const [kept, current] = await Promise.all([keptRulesOf(this.#db, this.#by.tenantId), this.#own()]);
+    const current = await this.#own();
+    const kept = await keptRulesOf(this.#db, this.#by.tenantId, current.version);
     return kept.map(({ version, createdAt, rules }) => ({
       version,
       createdAt,

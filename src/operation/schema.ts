@@ -1,4 +1,4 @@
-import { integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
+import { index, integer, primaryKey, sqliteTable, text } from "drizzle-orm/sqlite-core";
 
 /** Operations whose outcome is unknown. They are listed here because Durable Objects can't be. */
 export const unsettled = sqliteTable(
@@ -10,5 +10,8 @@ export const unsettled = sqliteTable(
     tool: text().notNull(),
     since: integer().notNull(),
   },
-  (table) => [primaryKey({ columns: [table.tenantId, table.operationId] })],
+  (table) => [
+    primaryKey({ columns: [table.tenantId, table.operationId] }),
+    index("goppi_unsettled_by_time").on(table.tenantId, table.since),
+  ],
 );

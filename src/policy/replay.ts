@@ -55,9 +55,14 @@ function judge(event: AuditEvent, recorded: Recorded, tool: ToolTraits, policy: 
     external,
     cost: recorded.undo ? 0 : cost,
   });
-  const { failed } = decide(policy, tool, attributes);
-  const blind = failed.filter(({ condition }) => [...condition.reads].some((read) => UNRECORDED.test(read)));
-  const { full } = decide({ ...policy, rules: policy.rules.filter((rule) => !blind.includes(rule)) }, tool, attributes);
+  const first = decide(policy, tool, attributes);
+  const blind = new Set(
+    first.failed.filter(({ condition }) => [...condition.reads].some((read) => UNRECORDED.test(read))),
+  );
+  const { full } =
+    blind.size === 0
+      ? first
+      : decide({ ...policy, rules: policy.rules.filter((rule) => !blind.has(rule)) }, tool, attributes);
   const [from = "", to] = [
     event.shadowDecision ?? event.decision,
     decisionWord(full, recorded.records, attributes.action.cost),

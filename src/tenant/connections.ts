@@ -41,7 +41,7 @@ export function findConnection(db: D1Database, id: string): Promise<ConnectionRo
   return drizzle(db).select().from(connections).where(live(id)).get();
 }
 
-/** The live connections of one user, or of the whole tenant. The newest first. */
+/** The live connections of one user, or of the whole tenant. The last redeemed first. */
 export function connectionsOf(
   db: D1Database,
   { tenantId, userId }: { tenantId: string; userId?: string },
@@ -58,7 +58,7 @@ export function connectionsOf(
         gt(connections.redeemedAt, Date.now() - CONNECTION_LIFETIME),
       ),
     )
-    .orderBy(desc(connections.createdAt))
+    .orderBy(desc(connections.redeemedAt))
     .limit(LIMITS.pageRows);
 }
 

@@ -1,5 +1,6 @@
 import { and, desc, eq } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
+import { LIMITS } from "../tool/limits.ts";
 import { ruleSets } from "./schema.ts";
 
 export type KeptRules = typeof ruleSets.$inferSelect;
@@ -17,6 +18,10 @@ export function findRules(db: D1Database, tenantId: string, version: string): Pr
     .get();
 }
 
-export function keptRulesOf(db: D1Database, tenantId: string): Promise<KeptRules[]> {
-  return drizzle(db).select().from(ruleSets).where(eq(ruleSets.tenantId, tenantId)).orderBy(desc(ruleSets.createdAt));
+/** A page of the newest versions, and after them the one in force if it is older. */
+export async function keptRulesOf(db: D1Database, tenantId: string, inForce: string): Promise<KeptRules[]> {
+  const own = drizzle(db).select().from(ruleSets).where(eq(ruleSets.tenantId, tenantId));
+  const newest = await own.orderBy(desc(ruleSets.createdAt)).limit(LIMITS.pageRows);
+  const older = newest.some(({ version }) => version === inForce) ? undefined : await findRules(db, tenantId, inForce);
+  return older ? [...newest, older] : newest;
 }

@@ -19,7 +19,10 @@ export const connections = sqliteTable(
     refreshedFrom: integer("refreshed_from").notNull().default(0),
     revokedAt: integer("revoked_at"),
   },
-  (table) => [index("goppi_connections_by_user").on(table.tenantId, table.userId)],
+  (table) => [
+    index("goppi_connections_by_user").on(table.tenantId, table.userId, table.redeemedAt),
+    index("goppi_connections_by_tenant").on(table.tenantId, table.redeemedAt),
+  ],
 );
 
 /** The controls that are in force. Every call reads its tenant's and the deployment's. */
@@ -59,5 +62,8 @@ export const ruleSets = sqliteTable(
     rules: text().notNull(),
     createdAt: integer("created_at").notNull(),
   },
-  (table) => [primaryKey({ columns: [table.tenantId, table.version] })],
+  (table) => [
+    primaryKey({ columns: [table.tenantId, table.version] }),
+    index("goppi_rule_sets_by_time").on(table.tenantId, table.createdAt),
+  ],
 );

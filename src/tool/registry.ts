@@ -151,7 +151,16 @@ function entryOf(tool: Tool): Entry {
   }
   const mistakes = [...mistakesIn(tool, listing)];
   if (mistakes.length > 0) throw refuse(mistakes.join("; "));
-  return { tool, listing, hash: sha256(canonical([traits.parse(tool), listing])) };
+  let hash: string | undefined;
+  return {
+    tool,
+    listing,
+    // Most tools are not called in an isolate's life, so start-up does not pay for this.
+    get hash() {
+      hash ??= sha256(canonical([traits.parse(tool), listing]));
+      return hash;
+    },
+  };
 }
 
 /** Checks the tools, and works out once all that does not vary by call. */

@@ -20,7 +20,10 @@ export function total(counts: readonly number[]): number {
 }
 
 /** English and Korean group digits alike. */
-const digits = new Intl.NumberFormat("en");
+/** No formatter is kept at the top level: the first one takes a tenth of the Worker's start-up. */
+function digits(count: number): string {
+  return count.toLocaleString("en");
+}
 
 function percent(part: number, whole: number): string {
   return `${whole === 0 ? 0 : Number(((100 * part) / whole).toFixed(2))}%`;
@@ -42,7 +45,7 @@ export function Bars({ bars, empty }: { bars: readonly Bar[]; empty: string }): 
                 <rect class="s0" width={percent(count, most)} height="100%" rx="2" />
               </svg>
             </td>
-            <td>{digits.format(count)}</td>
+            <td>{digits(count)}</td>
           </tr>
         ))}
       </tbody>
@@ -62,7 +65,7 @@ export function Columns({ title, periods, series, words }: ColumnsProps): JSX.El
   const stacks = periods.map((_, period) => series.map(({ counts }) => counts[period] ?? 0));
   const most = Math.max(...stacks.map(total));
   if (most === 0) return <p class="empty">{words.empty}</p>;
-  const totals = series.map(({ label, counts }) => `${label} ${digits.format(total(counts))}`);
+  const totals = series.map(({ label, counts }) => `${label} ${digits(total(counts))}`);
   return (
     <>
       <ul class="legend">
@@ -75,7 +78,7 @@ export function Columns({ title, periods, series, words }: ColumnsProps): JSX.El
           </li>
         ))}
       </ul>
-      <small class="peak">{words.peak(digits.format(most))}</small>
+      <small class="peak">{words.peak(digits(most))}</small>
       <svg class="columns" role="img" aria-label={`${title}: ${totals.join(", ")}`}>
         {stacks.map((stack, period) => (
           <g>
@@ -114,7 +117,7 @@ export function Columns({ title, periods, series, words }: ColumnsProps): JSX.El
               <tr>
                 <th scope="row">{periods[period]}</th>
                 {stack.map((count) => (
-                  <td>{digits.format(count)}</td>
+                  <td>{digits(count)}</td>
                 ))}
               </tr>
             ))}

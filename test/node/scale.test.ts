@@ -1,0 +1,96 @@
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { meterCalls } from "../../bench/meter/calls.ts";
+import { countsOf } from "../../bench/meter/cost.ts";
+import { startSite } from "../../bench/meter/site.ts";
+import { mapValues } from "../../bench/records.ts";
+import { filler } from "../../bench/width/fill.ts";
+import { rowsRead, tour } from "../../bench/width/tour.ts";
+import { EVENTS_PER_SEARCH } from "../../src/audit/search.ts";
+
+const site = await startSite({ rules: 3 });
+afterAll(() => site[Symbol.asyncDispose]());
+
+describe("a lone call in a warm isolate", () => {
+  const readings = {};
+  beforeAll(async () => {
+    Object.assign(readings, await meterCalls(site, 5));
+  });
+
+  test("makes so many trips that wait on one another", () => {
+    const [load, commit] = [1, 1];
+    expect(mapValues(readings, ([{ requests }]) => requests[0].trips)).toEqual({
+      list: 1,
+      read: 2 + load,
+      write: 4 + load + commit,
+      replay: 4,
+      "approval request": 7,
+      "approval page": 4,
+      "approve and run": 13,
+    });
+  });
+
+  test("costs no more object requests, object rows and queue operations than these, until its objects are gone", () => {
+    const limits = {
+      list: [0, 0, 0],
+      read: [0, 0, 3],
+      write: [7, 9, 3],
+      replay: [1, 0, 3],
+      "approval request": [6, 8, 6],
+      "approve and run": [22, 21, 9],
+    };
+    for (const [name, most] of Object.entries(limits)) {
+      const { objectRequests, objectRows, queueOperations } = countsOf(readings[name]);
+      for (const [index, count] of [objectRequests, objectRows, queueOperations].entries())
+        expect.soft(count, name).toBeLessThanOrEqual(most[index]);
+    }
+  });
+});
+
+describe("every tool and page", () => {
+  /** It lists every account to pick from, and answers on loopback only. */
+  const LOCAL = "local sign-in";
+  const [before, after] = [{}, {}];
+  beforeAll(async () => {
+    await site.meter("set", { delayMs: 0, countRows: true });
+    const fill = await filler(site.db);
+    // Enough to fill every page, and every stretch that a search reads.
+    await fill({ tenants: 10, meetings: 2500, events: 5000, others: 500 });
+    Object.assign(before, await tour(site));
+    await fill({ tenants: 1000, meetings: 1000, events: 3000, others: 1000 });
+    Object.assign(after, await tour(site));
+  });
+
+  test("reads no more rows when every table has a thousand more", () => {
+    // A search of the log stops at a stated number of events, which is more than there are here.
+    const read = ({ statements }) =>
+      rowsRead({ statements: statements.filter(({ sql }) => !sql.includes(` ${EVENTS_PER_SEARCH}`)) });
+    const counts = Object.keys(after).map((step) => [step, read(before[step]), read(after[step])]);
+    // The first tour leaves a few rows of its own.
+    expect(counts.filter(([step, first, second]) => step !== LOCAL && second > first + 400)).toEqual([]);
+  });
+
+  test("sends no statement whose plan scans a table", async () => {
+    const { [LOCAL]: _, ...steps } = after;
+    const sent = new Map(
+      Object.values(steps).flatMap(({ statements }) => statements.map((one) => [one.sql, one.params])),
+    );
+    expect([...sent.keys()].join()).toMatch(/word_endings.*goppi_tallies/s);
+    const explained = await site.db.batch(
+      [...sent].map(([sql, params]) => site.db.prepare(`explain query plan ${sql}`).bind(...params)),
+    );
+    for (const [index, sql] of [...sent.keys()].entries()) {
+      const plan = explained[index].results.map(({ detail }) => detail);
+      const madeHere = plan.flatMap((line) => /^(?:MATERIALIZE|CO-ROUTINE) (.+)/.exec(line)?.[1] ?? []);
+      const scans = plan.filter(
+        (line) => /^SCAN (?!.*(VIRTUAL TABLE|CONSTANT ROW))/.test(line) && !madeHere.includes(line.slice(5)),
+      );
+      // That table has a row for each key that has ever signed checkpoints.
+      expect
+        .soft(
+          scans.filter((line) => line !== "SCAN goppi_log_keys"),
+          sql,
+        )
+        .toEqual([]);
+    }
+  });
+});
