@@ -17,6 +17,9 @@ const SEARCHES = {
   "one letter": "e",
 };
 
+/** Each tour saves other rules than the last. */
+let tours = 0;
+
 async function open(person: Browser, path: string): Promise<Page> {
   const page = await person.open(path);
   if (page.status !== 200) throw new Error(`${path} answered ${page.status}.`);
@@ -80,7 +83,7 @@ async function tools(step: Step, { person, call }: Visitor): Promise<void> {
 
 async function pages(step: Step, person: Browser): Promise<void> {
   const rules = await open(person, "/console/rules");
-  const maxRecords = String(900 + Math.floor(Math.random() * 100));
+  const maxRecords = String(900 + tours++);
   await step("/console/rules: save", () => person.press(rules, "Save", { maxRecords }));
   const linked = async (from: string, link: RegExp): Promise<string> => {
     const [path] = link.exec((await open(person, from)).html) ?? [];

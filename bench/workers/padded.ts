@@ -10,7 +10,7 @@ export function padded(fillers: number, rules: number): ReturnType<Goppi["worker
   const tools = fillerNames(fillers).map((name) =>
     defineTool({ backend, name, risk: "READ", scopes: [], ...fillerShape(), execute: () => ({ count: 0 }) }),
   );
-  const policy = { ...options.policy, rules: manyRules(rules), allowance: { writes: 1_000_000 } };
+  const policy = { ...options.policy, rules: manyRules(rules), allowance: { writes: 1_000_000, cost: 1_000_000 } };
   const goppi = createGoppi({ ...options, tools: [...options.tools, ...tools], policy });
   return goppi.worker(pages(goppi));
 }

@@ -2,7 +2,8 @@ import type { AuditEvent } from "../audit/event.ts";
 import type { ToolTraits } from "../tool/define-tool.ts";
 import { higher, RISKS } from "../tool/risk.ts";
 import { providerOf } from "./attributes.ts";
-import { decide, type ToolPolicy } from "./decide.ts";
+import { type BlindDecide, blindDecider, unrecordedIn } from "./blind.ts";
+import type { ToolPolicy } from "./decide.ts";
 import { effectiveRisk } from "./defaults.ts";
 import { OUTSIDE } from "./outside.ts";
 import { fromRecord, type Recorded } from "./recorded.ts";
@@ -30,8 +31,6 @@ export interface ReplayReport {
 type Judgement = { from: string; to: string; because: string } | { why: string } | undefined;
 
 const EXAMPLES = 5;
-const UNRECORDED =
-  /^(action\.args|subject\.(groups|clientName|initiator|executor)|object\.groups|environment\.(recentlyRead|hour|minute|weekday))$/;
 
 /** A verdict as the log records it. A call past one of its limits is refused, whatever the effect. */
 export function decisionWord(verdict: Verdict, records: number, cost: number): string {
@@ -45,7 +44,13 @@ function isFirstDecision({ type, outcome, replayed, attempt, grantId, standing }
   return type === "operation.started" && attempt === 1 && !approved;
 }
 
-function judge(event: AuditEvent, recorded: Recorded, tool: ToolTraits, policy: ToolPolicy): Judgement {
+function judge(
+  event: AuditEvent,
+  recorded: Recorded,
+  tool: ToolTraits,
+  policy: ToolPolicy,
+  decide: BlindDecide,
+): Judgement {
   const risk = higher(RISKS, effectiveRisk(tool, recorded, policy.settings), (recorded.undo && event.risk) || "READ");
   const { name, external = false, cost = 0 } = tool;
   const attributes = fromRecord(event, recorded, {
@@ -55,23 +60,16 @@ function judge(event: AuditEvent, recorded: Recorded, tool: ToolTraits, policy: 
     external,
     cost: recorded.undo ? 0 : cost,
   });
-  const first = decide(policy, tool, attributes);
-  const blind = new Set(
-    first.failed.filter(({ condition }) => [...condition.reads].some((read) => UNRECORDED.test(read))),
-  );
-  const { full } =
-    blind.size === 0
-      ? first
-      : decide({ ...policy, rules: policy.rules.filter((rule) => !blind.has(rule)) }, tool, attributes);
+  const { full, blind } = decide(policy, tool, attributes);
   const [from = "", to] = [
     event.shadowDecision ?? event.decision,
     decisionWord(full, recorded.records, attributes.action.cost),
   ];
   if (full.effect !== "DENY") {
-    const [rule] = blind;
-    const missing = rule && [...rule.condition.reads].filter((read) => UNRECORDED.test(read));
-    if (missing)
-      return { why: `${rule.reason} reads ${missing.join(", ")}, which the log does not hold for this call` };
+    if (blind)
+      return {
+        why: `${blind.reason} reads ${unrecordedIn(blind).join(", ")}, which the log does not hold for this call`,
+      };
     if (event.decisionReason === OUTSIDE) return { why: "an outside engine made the decision" };
     const quota = full.quotas.find(({ counter }) => !counter.startsWith("tool:"));
     if (quota) return { why: `${quota.counter} sets a quota, and the log does not hold the count at the time` };
@@ -87,6 +85,7 @@ export async function replayDecisions(
 ): Promise<ReplayReport> {
   const report: ReplayReport = { decisions: 0, unchanged: 0, changed: [], unjudged: [], complete: true };
   const tallies = new Map<string, Tally>();
+  const decide = blindDecider();
   for await (const event of events) {
     const { attributes, traceId } = event;
     if (!attributes || !isFirstDecision(event)) continue;
@@ -94,7 +93,7 @@ export async function replayDecisions(
     report.decisions++;
     const tool = attributes.undo ?? event.tool ?? "";
     const now = await candidate(event.tenantId, tool);
-    const judged = now ? judge(event, attributes, now.tool, now.policy) : { why: "the tool no longer exists" };
+    const judged = now ? judge(event, attributes, now.tool, now.policy, decide) : { why: "the tool no longer exists" };
     if (!judged) {
       report.unchanged++;
       continue;
