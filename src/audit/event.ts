@@ -102,6 +102,7 @@ export const auditEvent = z.object({
   startedAt: z.number().optional(),
 });
 
+/** One entry of the log. It holds no token, prompt, argument, result or personal data. */
 export type AuditEvent = z.infer<typeof auditEvent>;
 
 /** Who did what: the part that the events of one call have in common. */
