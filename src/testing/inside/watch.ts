@@ -81,6 +81,9 @@ async function execute(tool: Tool, context: Required<AnyContext>): Promise<unkno
   return returned;
 }
 
+/** Names every member, so that a new one can't be dropped unnoticed. */
+type Whole<Shape> = { [Name in keyof Required<Shape>]: Shape[Name] };
+
 function ledgerOf(tool: Tool, ledger: Ledger<unknown>): Ledger<unknown> {
   const { begin } = ledger;
   return {
@@ -102,7 +105,7 @@ function ledgerOf(tool: Tool, ledger: Ledger<unknown>): Ledger<unknown> {
       loseAnswer();
       return committed;
     },
-  } satisfies Record<keyof Ledger<unknown>, unknown>;
+  } satisfies Whole<Ledger<unknown>>;
 }
 
 function backendOf(tool: Tool): Backend {
@@ -119,7 +122,7 @@ function backendOf(tool: Tool): Backend {
         return (await current.call(backend, reader, targets)).map((found) => pinned.get(targetKey(found)) ?? found);
       }),
     ledger: ledger && ledgerOf(tool, ledger),
-  } satisfies Record<keyof Backend, unknown>;
+  } satisfies Whole<Backend>;
 }
 
 const NOTED = ["visible", "authorize", "check", "requirements", "preview", "reconcile", "undo"];
