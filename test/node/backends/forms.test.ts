@@ -4,6 +4,7 @@ import { seed } from "../../../examples/forms/api/data.ts";
 import { startApi } from "../../../examples/forms/api/server.ts";
 import { restBackend } from "../../../src/rest/backend.ts";
 import { type Agent, type Kit, startKit } from "../../../src/testing/index.ts";
+import { checks } from "./checks.ts";
 import { approved, startRelay } from "./relay.ts";
 
 const api = await startApi();
@@ -135,6 +136,7 @@ test("the kit finds that the tools keep their promises", async () => {
     user: "owner@acme.test",
     colleague: "viewer@acme.test",
     outsider: "owner@globex.test",
+    checks,
     snapshot: () => api.data,
     reset: api.reset,
     samples: {

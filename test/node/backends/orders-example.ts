@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test, vi } from "vitest";
 import { type Agent, type Kit, startKit } from "../../../src/testing/index.ts";
+import { checks } from "./checks.ts";
 import { approved, startRelay } from "./relay.ts";
 
 const config = "examples/orders/wrangler.toml";
@@ -103,6 +104,7 @@ export function ordersExampleTests(database) {
       user: "owner@acme.test",
       colleague: "viewer@acme.test",
       outsider: "owner@globex.test",
+      checks,
       snapshot: async () => [await sql("select * from orders order by id"), await sql("table refunds")],
       reset: () => database().reset(),
       samples: {
