@@ -6,6 +6,7 @@ export { GrantObject } from "./approval/grant-object.ts";
 export { verifyApproval } from "./approval/webauthn.ts";
 export type { AuditEvent } from "./audit/event.ts";
 // Identity.
+export type { AuthorizationServer } from "./auth/company-tokens.ts";
 export { existingSession } from "./auth/existing-session.ts";
 export type { Account, Identity, Session, SignIn, Tenant } from "./auth/identity.ts";
 export type { Claims } from "./auth/oidc.ts";
