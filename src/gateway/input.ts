@@ -2,7 +2,7 @@ import * as z from "zod";
 import type { ObjectSchema } from "../tool/json-schema.ts";
 import type { JsonObject } from "../tool/outcome.ts";
 import { quote, reveal } from "../tool/text.ts";
-import { checkerOf, forClients } from "./schema.ts";
+import { checkerOf, forClients } from "./pinned-schema.ts";
 
 const MAX_MESSAGE = 500;
 

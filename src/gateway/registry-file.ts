@@ -51,7 +51,10 @@ const tool = z.strictObject({
   quota: quota.optional(),
   secrets: z.array(word).optional(),
   hash: word.toLowerCase(),
-  pinnedAt: word.pipe(z.iso.datetime({ offset: true, error: "expected the time that `goppi registry pull` wrote" })),
+  pinnedAt: word.refine(
+    (time) => /^\d{4}-\d\d-\d\d[T ][\d:.]+(Z|[+-]\d\d:?\d\d)$/i.test(time) && Date.parse(time) > 0,
+    "expected a date, a time and a zone, as `goppi registry pull` wrote them",
+  ),
   definition,
 });
 

@@ -3,16 +3,16 @@ import type { Backend } from "../tool/backend.ts";
 import type { Context, Preview, Tool, WriteContext } from "../tool/define-tool.ts";
 import { canonical, sha256 } from "../tool/digest.ts";
 import { type JsonObject, SetupError } from "../tool/outcome.ts";
-import type { Watch } from "../tool/provider.ts";
+import type { Pinned, Watch } from "../tool/provider.ts";
 import { quote, reveal } from "../tool/text.ts";
 import { type Adapter, leftBy, readerOf, type UpstreamReader } from "./adapter.ts";
 import { type Access, accessOf } from "./credentials.ts";
-import { classOf, hashOf } from "./definition.ts";
+import { classOf, type Definition, hashOf } from "./definition.ts";
 import { inputOf } from "./input.ts";
+import { checkerOf, forClients } from "./pinned-schema.ts";
 import type { ToolEntry, UpstreamEntry } from "./registry-file.ts";
 import { labelled, type Reply, reply } from "./reply.ts";
-import { checkerOf, forClients } from "./schema.ts";
-import { type Link, Upstream } from "./upstream.ts";
+import { type CallOptions, type Link, Upstream } from "./upstream.ts";
 import { watchOf } from "./watch.ts";
 
 /** The link is kept from adapters: with it, they could call any tool. */
@@ -44,6 +44,13 @@ function blindPreview({ name, url, owner, trust }: UpstreamEntry, { title, defin
   };
 }
 
+/** Clients hold a result to the schema that they are shown, so one is shown only if it is exact, and is checked here too. */
+function outputOf(pinned: Definition["outputSchema"]): Pick<Pinned, "outputSchema"> & Pick<CallOptions, "checkOutput"> {
+  if (pinned?.type !== "object") return {};
+  const { schema, exact } = forClients(pinned);
+  return exact ? { outputSchema: schema, checkOutput: checkerOf(pinned) } : {};
+}
+
 function toolOf({ upstream, backend, watches }: Shared, entry: ToolEntry, adapter: Adapter): Tool {
   const { name: provider, url, owner, trust, tenants, roles, scopes } = upstream.entry;
   const { name, title, enabled, approval, cost, quota, secrets, hash, pinnedAt, definition } = entry;
@@ -51,9 +58,7 @@ function toolOf({ upstream, backend, watches }: Shared, entry: ToolEntry, adapte
   const access = accessOf(risk);
   // A disabled tool keeps its name, so that the allowlist and rules that name it stay valid. Its schemas are not read.
   const { input, inputSchema, keyed } = inputOf(enabled ? definition.inputSchema : {}, access === "write");
-  const output = (enabled && definition.outputSchema) || undefined;
-  const shown = output && forClients(output);
-  const checkOutput = output?.type === "object" ? checkerOf(output) : undefined;
+  const { outputSchema, checkOutput } = outputOf(enabled ? definition.outputSchema : undefined);
   const pin = sha256(canonical([provider, hash, Date.parse(pinnedAt)])).slice(0, 32);
 
   const read = ({ reader, input: args, progress }: Context<JsonObject, Reader, unknown>): Promise<Reply> =>
@@ -78,7 +83,7 @@ function toolOf({ upstream, backend, watches }: Shared, entry: ToolEntry, adapte
     secrets: enabled ? secrets : undefined,
     retry: "never",
     output: reply,
-    pinned: { pin, inputSchema, outputSchema: shown?.exact ? shown.schema : undefined, watch: watches[access] },
+    pinned: { pin, inputSchema, outputSchema, watch: watches[access] },
     ...adapter,
     preview: adapter.preview ?? (() => blindPreview(upstream.entry, entry)),
     present: (result: Reply) => labelled(provider, result),

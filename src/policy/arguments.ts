@@ -2,7 +2,7 @@
 // uses it to say what may pass, and never to pick out what may not.
 
 /** What another server might read as more than a name: a way up, another separator, or an escape that hides one. */
-const DOUBTFUL = /(^|\/) *\. *\.[. ]*(\/|$)|[\\\p{Cc}]|%(2e|2f|5c|25|00)/iu;
+const DOUBTFUL = /(^|\/)[\s"']*\.\s*\.[\s."']*(\/|$)|[\\\p{Cc}]|%(2e|2f|5c|25|00)/iu;
 const ADDRESS = /^[\w.+'-]+(@[a-z\d-]+(?:\.[a-z\d-]+)*)$/i;
 
 function everyText(value: unknown, holds: (text: string) => boolean): boolean {

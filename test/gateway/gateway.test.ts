@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { options as app } from "../../src/app/options.ts";
 import { defineAdapter, gatewayTools } from "../../src/gateway/index.ts";
-import { checkerOf, forClients } from "../../src/gateway/schema.ts";
+import { checkerOf, forClients } from "../../src/gateway/pinned-schema.ts";
 import { createGoppi } from "../../src/index.ts";
 import { onlyInFolder, onlyRecipients } from "../../src/policy/arguments.ts";
 import { createLiar, stream, text } from "../support/liar.ts";
@@ -301,6 +301,14 @@ describe("classes, previews and rules", () => {
     expect(liar.calls("note.get")).toHaveLength(1);
   });
 
+  test("a result that breaks its pinned output schema is not passed on", async () => {
+    const outputSchema = { type: "object", properties: { n: { type: "number" } }, required: ["n"] };
+    const { liar, agent } = await setUp({ tools: [{ name: "count", inputSchema: { type: "object" }, outputSchema }] });
+    liar.script.push(...[1, "one"].map((n) => () => ({ content: [], structuredContent: { n } })));
+    expect((await agent.call("count")).result).toEqual({ n: 1 });
+    expect((await agent.call("count")).text).toMatch(/^UNAVAILABLE.*output schema/);
+  });
+
   test("a mask that can't reach into an upstream's text denies", async () => {
     const { liar, agent } = await setUp({ rules: [{ id: "hide", effect: "ALLOW", mask: ["notes"] }] });
     expect((await agent.call("note_get", A)).code).toBe("POLICY_DENIED");
@@ -310,7 +318,18 @@ describe("classes, previews and rules", () => {
   test("only what is plainly in the folder is in it", () => {
     const inside = ["/docs", "/docs/", "/docs/a b/..c", "//docs/./x", "/docs/100%.txt", ["/docs/a", "/docs/회의"]];
     const outside = [
-      ...["/docs-private/a", "/docsx", "/Docs/a", "docs/a", "/", "", "/docs/..", "/docs/a/../../etc", "/docs/.. /a"],
+      ...[
+        "/docs-private/a",
+        "/docsx",
+        "/Docs/a",
+        "docs/a",
+        "/",
+        "",
+        "/docs/..",
+        "/docs/a/../../etc",
+        "/docs/.. /a",
+        '/docs/.."',
+      ],
       ...[
         "/docs/..\\a",
         "/docs/%2e%2e/a",
@@ -502,6 +521,16 @@ describe("a pinned schema", () => {
       properties: { id: { type: "string" }, url: { type: "string" } },
     });
     expect([{ id: "1" }, {}, { id: "1", url: "2" }].map(checkerOf(schema)).map(Boolean)).toEqual([false, true, true]);
+  });
+
+  test("that a client would choke on does not cost it the whole list", async () => {
+    const inputSchema = { type: "object", properties: { any: true } };
+    const outputSchema = { type: "object", properties: { id: { type: "string", pattern: "\\_(" } } };
+    const { world } = await setUp({ tools: [{ name: "odd", inputSchema, outputSchema }] });
+    const old = await world.agent("owner", { kind: "v1 (2025)" });
+    const odd = (await old.client.listTools()).tools.find(({ name }) => name === "odd");
+    expect([odd.inputSchema.properties, odd.outputSchema]).toEqual([{ any: {} }, undefined]);
+    expect(() => forClients({ type: "object", required: "all" })).toThrow("not the schema of an object");
   });
 
   test("references that multiply stay small", () => {

@@ -1,3 +1,4 @@
+import { isSpecType } from "@modelcontextprotocol/client";
 import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/client/validators/cf-worker";
 import type { ObjectSchema } from "../tool/json-schema.ts";
 import type { JsonObject } from "../tool/outcome.ts";
@@ -22,6 +23,21 @@ function resolve(root: JsonObject, ref: string): unknown {
   const found = steps.reduce<unknown>((at, step) => Object(at)[step.replaceAll("~1", "/").replaceAll("~0", "~")], root);
   if (found === undefined) throw new TypeError(`it refers to ${ref}, which it does not hold`);
   return found;
+}
+
+/** A client that can't compile one tool's schema may drop every tool. */
+function compiles({ pattern, patternProperties }: JsonObject): boolean {
+  try {
+    return [pattern ?? "", ...Object.keys(patternProperties ?? {})].every((source) => new RegExp(String(source), "u"));
+  } catch {
+    return false;
+  }
+}
+
+/** Some clients refuse `true` and `false` as the schema of an argument. */
+function asObject(schema: unknown): unknown {
+  if (typeof schema !== "boolean") return schema;
+  return schema ? {} : { not: {} };
 }
 
 /** Before 2020-12, `items` could be a list. */
@@ -54,10 +70,13 @@ export function forClients(root: JsonObject): { schema: ObjectSchema; exact: boo
     if (Array.isArray(node)) return node.map((part) => inline(part, within));
     if (!isObject(node)) return node;
     const { $ref, ...own } = node;
+    exact &&= compiles(own);
     const entries = Object.entries(own).flatMap(([key, value]): [string, unknown][] => {
       if (DROPPED.has(key)) return [];
       if (!BY_NAME.has(key) || !isObject(value)) return [[key, NESTED.has(key) ? inline(value, within) : value]];
-      return [[key, Object.fromEntries(Object.entries(value).map(([name, part]) => [name, inline(part, within)]))]];
+      return [
+        [key, Object.fromEntries(Object.entries(value).map(([name, part]) => [name, asObject(inline(part, within))]))],
+      ];
     });
     const plain = Array.isArray(own.items) ? withTuple(Object.fromEntries(entries)) : Object.fromEntries(entries);
     if (typeof $ref !== "string") return plain;
@@ -72,7 +91,9 @@ export function forClients(root: JsonObject): { schema: ObjectSchema; exact: boo
 
   const plain: JsonObject = Object(inline(root, [root]));
   const combined = COMBINING.some((key) => key in plain);
-  return { schema: { ...(combined ? flattened(plain) : plain), type: "object" }, exact: exact && !combined };
+  const schema = { ...(combined ? flattened(plain) : plain), type: "object" } as const;
+  if (!isSpecType.Tool({ name: "tool", inputSchema: schema })) throw new TypeError("it is not the schema of an object");
+  return { schema, exact: exact && !combined };
 }
 
 /** Returns what is wrong with a value, going by the whole schema as it was pinned. It never changes the value. */
