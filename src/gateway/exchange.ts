@@ -30,7 +30,10 @@ async function connect(client: Client, transport: Transport, line: Line): Promis
   line.session = { sessionId, protocolVersion, discover: client.getDiscoverResult() };
 }
 
-/** Hands `use` a connected client, and ends it afterwards. It sends nothing twice. */
+/**
+ * Hands `use` a connected client, and sends nothing twice. Only a failure closes it: closing is slow, and a stream that
+ * the upstream holds open ends with the Worker's request.
+ */
 export async function exchange<Result>(
   line: Line,
   seconds: number,
@@ -42,12 +45,9 @@ export async function exchange<Result>(
   const client = new Client(INFO, OPTIONS);
   const work = connect(client, transport, line).then(() => use(client, transport));
   try {
-    const result = await within(seconds * SECOND, Promise.race([broken.promise, work]), () => {
+    return await within(seconds * SECOND, Promise.race([broken.promise, work]), () => {
       throw new UpstreamError("TIMEOUT", `did not answer within ${seconds} seconds`);
     });
-    // Closing makes two errors, with their stacks, even when there is nothing to abort.
-    if (!transport.wire.idle) await transport.close();
-    return result;
   } catch (error) {
     await transport.close();
     if (error instanceof UpstreamError) throw error;

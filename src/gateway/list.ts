@@ -28,6 +28,7 @@ export function listOnce(line: Omit<Line, "session">, seconds: number): Promise<
     const listed = await listTools(client);
     // A server need not let its clients end a session.
     await transport.terminateSession().catch(() => undefined);
+    await transport.close();
     return listed;
   });
 }

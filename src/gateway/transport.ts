@@ -12,7 +12,6 @@ export interface Route {
 
 /** The SDK's transport, for one exchange with a server that may not behave. */
 export class Transport extends StreamableHTTPClientTransport {
-  readonly wire: Wire;
   /** Every client counts its requests from 0. Two on one session would get each other's replies. */
   readonly #prefix = `${randomId()}-`;
   readonly #unanswered = new Map<unknown, string | number>();
@@ -27,7 +26,6 @@ export class Transport extends StreamableHTTPClientTransport {
         throw error;
       });
     super(url, { fetch, requestInit: { headers }, sessionId, protocolVersion });
-    this.wire = wire;
   }
 
   /** The client sets its listener anew after it has found out the era. */

@@ -22,17 +22,11 @@ function isStream({ ok, headers }: Response): boolean {
 export class Wire {
   #requests = 0;
   #bytes = 0;
-  #open = 0;
   readonly #deliver: (message: JSONRPCMessage) => void;
 
   /** `deliver` gets what comes before an answer: progress, and the upstream's own requests. */
   constructor(deliver: (message: JSONRPCMessage) => void) {
     this.#deliver = deliver;
-  }
-
-  /** Whether every reply has been read to its end. */
-  get idle(): boolean {
-    return this.#open === 0;
   }
 
   async fetch(url: string | URL, init: RequestInit = {}): Promise<Response> {
@@ -54,7 +48,6 @@ export class Wire {
 
   async #send(url: string | URL, init: RequestInit): Promise<Response> {
     if (++this.#requests > MAX_REQUESTS) throw new UpstreamError("TOO_BIG", `took more than ${MAX_REQUESTS} requests`);
-    this.#open++;
     const response = await fetch(url, { ...init, redirect: "manual" }).catch(() => {
       throw new UpstreamError("ABSENT", "could not be reached");
     });
@@ -74,7 +67,6 @@ export class Wire {
       }
       take(decoder.decode(chunk, { stream: true }));
     }
-    this.#open--;
   }
 
   async #answerIn(first: Response, url: string | URL, init: RequestInit): Promise<string> {

@@ -8,7 +8,7 @@ import { main } from "../../src/cli/main.ts";
 import { Browser } from "../../src/testing/browser.ts";
 import { connectAgent } from "../support/agent.ts";
 import { createLiar } from "../support/liar.ts";
-import { listen, temporaryDirectory } from "./support/script.ts";
+import { eventually, listen, temporaryDirectory } from "./support/script.ts";
 
 async function registry(file, ...args) {
   const printed = [];
@@ -37,11 +37,14 @@ function review(file, risks, fields) {
 async function liarOnSocket(era, cleanUp) {
   const liar = createLiar(era);
   const port = await listen(async (request, response) => {
-    const { method, headers } = request;
+    const { method, headers, socket } = request;
+    liar.socket = socket;
     const body = method === "POST" ? await buffer(request) : undefined;
     const answer = await liar.fetch(new Request("http://localhost/", { method, headers, body })).catch(() => undefined);
     if (!answer) return response.destroy();
-    response.writeHead(answer.status, Object.fromEntries(answer.headers)).end(await answer.text());
+    response.writeHead(answer.status, Object.fromEntries(answer.headers));
+    for await (const chunk of answer.body ?? []) response.write(chunk);
+    response.end();
   }, cleanUp);
   return Object.assign(liar, { url: `http://127.0.0.1:${port}/mcp` });
 }
@@ -226,6 +229,20 @@ describe("real servers behind one Worker", () => {
     expect((await agent.call("files_read_text_file", { path: `${folder}/docs/../private.txt` })).code).toBe(
       "POLICY_DENIED",
     );
+  });
+
+  test("a stream that is held open after its answer holds nothing up, and is let go", async () => {
+    let closed = false;
+    liar.script.push((run, { id }) => {
+      const event = `data: ${JSON.stringify({ jsonrpc: "2.0", id, result: run() })}\n\n`;
+      liar.socket.once("close", () => {
+        closed = true;
+      });
+      const body = new ReadableStream({ start: (controller) => controller.enqueue(Buffer.from(event)) });
+      return new Response(body, { headers: { "content-type": "text/event-stream" } });
+    });
+    expect((await agent.call("liar_note_get", { path: "/a" })).text).toContain("first");
+    await eventually(() => expect(closed).toBe(true));
   });
 
   test("over a real socket, a hang-up leaves a write unknown, and a redirect is not followed", async () => {
