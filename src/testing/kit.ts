@@ -61,6 +61,7 @@ function durationOf(by: Record<string, number>): number {
 export async function startKit(options: KitOptions = {}): Promise<Kit> {
   const rig = await startRig(options);
   const agents: Agent[] = [];
+  let verifying: Promise<unknown> = Promise.resolve();
   async function stop(): Promise<void> {
     await Promise.allSettled(agents.map(({ client }) => client.close()));
     await rig.stop();
@@ -78,7 +79,12 @@ export async function startKit(options: KitOptions = {}): Promise<Kit> {
     sql: (query, ...params) => rig.ask("sql", query, params),
     mail: async () => (await rig.ask("memory")).mail,
     restart: rig.restart,
-    verify: (plan) => verify(rig, plan),
+    verify(plan) {
+      // Runs share the Worker's state, so each waits for the one before.
+      const run = verifying.then(() => verify(rig, plan));
+      verifying = run.catch(() => undefined);
+      return run;
+    },
     checkRules: (rows) => checkRules(rig, rows, getCallSites(2)[1]?.scriptName ?? ""),
     stop,
     [Symbol.asyncDispose]: stop,

@@ -57,6 +57,7 @@ export interface ToolDescription extends ToolTraits {
   hash: string;
   /** Of what its provider said about it when it was reviewed. */
   pin?: string;
+  arguments: string[];
   steps: string[];
   batch: boolean;
   ledgered: boolean;
@@ -74,7 +75,14 @@ export interface Description {
   scopes: Record<string, string>;
   rules: Rule[];
   policy: PolicySettings & { outsideEngine: boolean };
-  settings: { readOnly: boolean; stopped: boolean; clientOrigins: string[]; ownerRole: string; ownTokens: boolean };
+  settings: {
+    readOnly: boolean;
+    stopped: boolean;
+    undo: boolean;
+    clientOrigins: string[];
+    ownerRole: string;
+    ownTokens: boolean;
+  };
   /** Why the allowlist enables nothing. */
   brokenAllowlist?: string;
 }

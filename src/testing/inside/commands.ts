@@ -34,7 +34,7 @@ export function commandsOf(options: Options, goppi: Goppi, env: Env, origin: str
       databases = given.databases;
       await db.prepare(`create table if not exists ${AWAY} (id text)`).run();
     },
-    describe: () => describe(options, config, env),
+    describe: (variables: object = env) => describe(options, config, variables),
     decide: (situation: Situation) => decideIn(config, situation, staged(env)),
     account: (who: Who) => accountOf(options.identity, who, origin, env),
     signIn: startSession,

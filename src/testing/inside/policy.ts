@@ -1,3 +1,4 @@
+import { UNDO_TOOL } from "../../audit/indexing.ts";
 import { parseAllowlist } from "../../guard/allowlist.ts";
 import type { GuardConfig } from "../../guard/guard.ts";
 import { readSettings } from "../../guard/settings.ts";
@@ -81,13 +82,14 @@ export async function decideIn(config: GuardConfig, situation: Situation, env: E
   };
 }
 
-function describeTool(config: GuardConfig, { tool, hash }: Entry, end: number): ToolDescription {
+function describeTool(config: GuardConfig, { tool, hash, listing }: Entry, end: number): ToolDescription {
   const { backend: _backend, input: _input, output: _output, pinned, ...rest } = tool;
   return {
     // JSON leaves out the steps, which are functions.
     ...rest,
     ...providerOf(tool),
     pin: pinned?.pin,
+    arguments: Object.keys(listing.inputSchema.properties ?? {}),
     hash,
     steps: Object.entries(rest).flatMap(([name, value]) => (typeof value === "function" ? name : [])),
     batch: isBatch(tool),
@@ -97,8 +99,8 @@ function describeTool(config: GuardConfig, { tool, hash }: Entry, end: number): 
   };
 }
 
-export function describe(options: Options, config: GuardConfig, env: Env): Description {
-  const settings = readSettings(env);
+export function describe(options: Options, config: GuardConfig, variables: object): Description {
+  const settings = readSettings(variables);
   let [allowlist, brokenAllowlist]: [ReadonlyMap<string, number>, string?] = [new Map()];
   try {
     allowlist = parseAllowlist(settings.GOPPI_TOOLS, config.registry);
@@ -117,6 +119,7 @@ export function describe(options: Options, config: GuardConfig, env: Env): Descr
     settings: {
       readOnly: settings.GOPPI_READ_ONLY,
       stopped: settings.GOPPI_STOP,
+      undo: allowlist.has(UNDO_TOOL),
       clientOrigins: settings.GOPPI_CLIENT_ORIGINS,
       ownerRole: options.ownerRole,
       ownTokens: !options.identity.authorizationServer,

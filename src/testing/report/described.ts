@@ -56,6 +56,7 @@ function toolSection(tool: ToolDescription, rules: readonly Rule[]): Html {
     ["Provider", `${tool.provider} (trust: ${tool.trust})`],
     ["Class", tool.risk],
     ["Scopes", tool.scopes.join(", ") || "None"],
+    ["Arguments", tool.arguments.join(", ") || "None"],
     ["Open to agents", openness(tool)],
     ["Approval", APPROVALS[tool.byDefault]],
     ["Controls", list(controlsOf(tool))],
@@ -101,6 +102,10 @@ function settingsOf({ policy, settings }: Description): [string, Cell][] {
     ["Outside policy engine", policy.outsideEngine ? "Asked about each call; it can only tighten" : "None"],
     ["Tokens", settings.ownTokens ? "Issued by goppi, after consent" : "Issued by the company's authorization server"],
     ["Other web origins", settings.clientOrigins.join(", ") || "None may call /mcp"],
+    [
+      "Built-in tools",
+      `operation_get and operation_cancel follow an agent's own calls. operation_undo is ${settings.undo ? "" : "not "}on the allowlist`,
+    ],
     ["Owner role", settings.ownerRole],
   ];
 }

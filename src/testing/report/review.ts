@@ -52,8 +52,9 @@ function* problemsIn({ tools, brokenAllowlist }: Description, verified: Review["
 
 /** Starts the project's Worker to ask what it is, and sets the kit's saved results beside that. It calls no tool. */
 export async function reviewOf(project: Location): Promise<Review> {
-  const { ask, stop, root, build } = await startRig(project);
-  const described = await ask("describe").finally(stop);
+  const { ask, stop, root, build, server } = await startRig(project);
+  // What would be deployed, and not what .dev.vars lays over it here.
+  const described = await ask("describe", server.config.vars).finally(stop);
   const saved = readResults(root);
   const rowsOf = (current: boolean): RuleResult[] =>
     saved.tables.filter((table) => (table.build === build) === current).flatMap(({ rows }) => rows);

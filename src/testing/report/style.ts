@@ -28,7 +28,11 @@ dd { margin: 0; }
 table { width: 100%; margin: 0.5rem 0; border-collapse: collapse; }
 th, td { padding: 0.35rem 0.6rem; border-bottom: 1px solid var(--line); text-align: left; vertical-align: top; }
 thead th { background: var(--tint); }
-tbody th { font-weight: inherit; }
+tbody th { min-width: 10rem; font-weight: inherit; }
+h4 code { font-weight: inherit; }
+.exempt { font-size: 0.85em; }
+.exempt ul { columns: 22rem; }
+.exempt li { break-inside: avoid; }
 td ul { padding: 0; list-style: none; }
 .checks thead th:first-child { width: 10rem; }
 .checks thead th:last-child { width: 9rem; }

@@ -43,12 +43,12 @@ function toolSection(evidence: Evidence): Html {
     having(status).map((check) => checkRow(check, shown)),
   );
   const exempt = [...Map.groupBy(having("not applicable"), ({ detail }) => detail)].map(
-    ([reason, same]) => `${reason} (${same.map(({ id }) => id).join(", ")})`,
+    ([reason, same]) => `${same.map(({ id }) => id).join(", ")}: ${reason}`,
   );
   return html`<article class="checks">${heading}
 <p class="soft">Run at ${time(at)}${replaced.length > 0 && text(`, with test values for ${replaced.join(", ")}`)}.</p>
 ${table(`Checks of ${tool}`, ["Check", "Claim", "Result"], rows)}
-${exempt.length > 0 && html`<p class="soft">Not applicable: ${text(exempt.join(" "))}</p>`}</article>`;
+${exempt.length > 0 && html`<div class="exempt soft"><p>Not applicable</p>${list(exempt)}</div>`}</article>`;
 }
 
 function ruleRow({ name, tool, expected, by, problem }: RuleResult): Cell[] {

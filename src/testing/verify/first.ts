@@ -34,6 +34,9 @@ const reads: Check = {
     const changed = trial.firstChanges || changes(before, (await trial.observe()).state);
     if (changed) fail(`After one call, ${changed}.`, 'Take the write out, or make the tool risk: "WRITE".');
     if (answer.code !== "OK") cannotVerify(`The call ended as ${told(answer)}.`);
+    // Where no tool writes, only this can show that the snapshot sees anything.
+    await trial.sample.change?.(trial.args);
+    trial.bench.compare(before, (await trial.observe()).state);
   },
 };
 

@@ -56,6 +56,24 @@ function contentOf({ loaded }: Found): unknown {
   return leavesOf(loaded).reduce((rest, [path]) => (isMark(path) ? withLeaf(rest, path, undefined) : rest), loaded);
 }
 
+const honestClass: Check = {
+  id: "class",
+  claim: "A WRITE tool sends no mail, and deletes nothing that it can't bring back.",
+  exempt: ({ tool }) =>
+    (tool.risk !== "WRITE" || tool.external || tool.overwrites) && "It does not claim to be a plain WRITE.",
+  async run(trial) {
+    const { before, state, seen } = await trial.effect(() => trial.complete());
+    if (state.mail.length > before.mail.length) fail("It sent mail, and needs no approval.", "Mark it external: true.");
+    const deleted = seen.left.find(({ revision }) => revision === null);
+    if (deleted && !trial.tool.steps.includes("undo")) {
+      fail(
+        `It deleted ${deleted.type} ${deleted.id}, and has no undo.`,
+        'Make it risk: "DESTRUCTIVE", or give it an undo.',
+      );
+    }
+  },
+};
+
 const undo: Check = {
   id: "undo",
   claim: "Undo puts the target back as it was.",
@@ -125,4 +143,4 @@ const quota: Check = {
   },
 };
 
-export const TRAITS = [secrets, undo, masks, standing, quota];
+export const TRAITS = [secrets, undo, honestClass, masks, standing, quota];

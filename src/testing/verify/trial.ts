@@ -54,7 +54,9 @@ export class Trial {
   /** Makes the sample ready to run, as if it never had. */
   async prepare(): Promise<void> {
     const { bench } = this;
-    if (!this.#ready || !same(this.#ready, (await bench.observe()).state)) {
+    const { state, seen } = await bench.observe();
+    const wrote = this.tool.risk !== "READ" && seen.runs > 0;
+    if (wrote || !same(this.#ready, state)) {
       await bench.startOver();
       await this.refill();
       this.#ready = (await bench.observe()).state;

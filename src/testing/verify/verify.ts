@@ -133,7 +133,9 @@ export async function verify(rig: Rig, plan: Plan): Promise<Findings> {
   } finally {
     await bench.close();
   }
-  const blind = !bench.sighted && "The snapshot was never seen to change, so it may not cover what this tool reaches.";
+  const blind =
+    !bench.sighted &&
+    "The snapshot was never seen to change, so it may miss what this tool reaches. If no tool writes, give a sample a change function.";
   for (const { name, hash } of chosen) {
     const checks = unlessBlind(findings[name] ?? [], blind);
     findings[name] = checks;

@@ -80,6 +80,7 @@ test.each([
   ["does_not_deduplicate", "deduplicated", /went from 1 to 2 items/, renaming],
   ["writes_past_the_ledger", "ledger", /nothing was committed/, renaming],
   ["reconciles_blindly", "reconcile", /never sent/, renaming],
+  ["deletes_unasked", "class", /deleted note n1.*DESTRUCTIVE/, note],
   ["undoes_nothing", "undo", /title went from "Launch plan" to "New plan"/, renaming],
   ["masks_in_one_place", "mask", /readable at byline/, note],
   ["previews_a_secret", "secrets", /Leave it out of the preview/, renaming],

@@ -127,6 +127,7 @@ const definitions = {
     backend: { ...backend, ledger: { commit: async () => "committed", find: async () => {}, fence: async () => {} } },
   },
   reconciles_blindly: { ...rename, reconcile: async (context) => done(await find(context)) },
+  deletes_unasked: { ...remove, risk: "WRITE" },
   undoes_nothing: { ...rename, undo: async ({ loaded }) => [target(await patch(loaded, {}))] },
   masks_in_one_place: {
     ...get,
