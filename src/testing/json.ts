@@ -40,8 +40,9 @@ function brief(value: unknown): string {
 
 /** Where two JSON values differ, in words. */
 export function* differences(before: unknown, after: unknown, path = ""): Generator<string> {
+  if (before === after) return;
   if (typeof before !== "object" || typeof after !== "object" || !before || !after) {
-    if (before !== after) yield `${path} went from ${brief(before)} to ${brief(after)}`;
+    yield `${path} went from ${brief(before)} to ${brief(after)}`;
   } else if (Array.isArray(before) && Array.isArray(after) && before.length !== after.length) {
     yield `${path} went from ${before.length} to ${after.length} items`;
   } else {

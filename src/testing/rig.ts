@@ -65,7 +65,8 @@ function askerOf({ origin }: Server, token: string): Rig["ask"] {
   return async (...command) => {
     // JSON would turn an argument that was left out into null.
     const body = JSON.stringify(command.filter((part) => part !== undefined));
-    const response = await fetch(`${origin}/mcp`, { method: "POST", headers: { [TOKEN_HEADER]: token }, body });
+    const headers = { [TOKEN_HEADER]: token, "accept-encoding": "identity" };
+    const response = await fetch(`${origin}/mcp`, { method: "POST", headers, body });
     if (!response.ok) {
       throw new InputError(
         `The Worker answered the kit with ${response.status}. It must pass /mcp to goppi.worker(), from the same copy of goppi as the kit.`,

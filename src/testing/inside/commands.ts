@@ -1,6 +1,7 @@
 import type { Account } from "../../auth/identity.ts";
 import type { Controls } from "../../guard/controls.ts";
 import type { Rule } from "../../policy/rules.ts";
+import { sha256 } from "../../tool/digest.ts";
 import type { Env } from "../../tool/env.ts";
 import type { JsonObject } from "../../tool/outcome.ts";
 import type { Goppi } from "../../worker/create-goppi.ts";
@@ -57,7 +58,8 @@ export function commandsOf(options: Options, goppi: Goppi, env: Env, origin: str
     async restore() {
       for (const [, tables] of kept) await tables.restore();
     },
-    async observe(): Promise<{ stored: Stored; seen?: Seen }> {
+    /** Leaves out what is stored if that still has the hash `known`, as it mostly does. */
+    async observe(known: string): Promise<{ hash: string; stored?: Stored; seen?: Seen }> {
       const tables: Stored["tables"] = {};
       for (const [binding, each] of kept) {
         for (const [name, rows] of Object.entries(await each.read())) {
@@ -65,7 +67,13 @@ export function commandsOf(options: Options, goppi: Goppi, env: Env, origin: str
         }
       }
       const seen = watching.now?.seen;
-      return { stored: { tables, mail: memory.mail }, seen: seen && { ...seen, result: plain(seen.result) } };
+      const stored = { tables, mail: memory.mail };
+      const hash = sha256(JSON.stringify(stored));
+      return {
+        hash,
+        stored: hash === known ? undefined : stored,
+        seen: seen && { ...seen, result: plain(seen.result) },
+      };
     },
     look: () => look(staged(env)),
     deliver: () => deliver(staged(env)),

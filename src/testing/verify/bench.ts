@@ -24,6 +24,7 @@ export class Bench {
   readonly #tools: readonly string[];
   readonly #agents = new Map<string, Promise<Agent>>();
   #epoch = randomId();
+  #last: { hash: string; stored: Stored } = { hash: "", stored: { tables: {}, mail: [] } };
 
   constructor(rig: Rig, plan: Plan, tools: readonly string[]) {
     this.rig = rig;
@@ -45,11 +46,13 @@ export class Bench {
   }
 
   async observe(): Promise<Observation> {
-    const [{ stored, seen = NOTHING_SEEN }, snapshot] = await Promise.all([
-      this.rig.ask("observe"),
+    const last = this.#last;
+    const [{ hash, stored = last.stored, seen = NOTHING_SEEN }, snapshot] = await Promise.all([
+      this.rig.ask("observe", last.hash),
       // It may be the live object, so it is copied.
       Promise.resolve(this.plan.snapshot?.()).then(plain),
     ]);
+    this.#last = { hash, stored };
     return { state: { ...stored, snapshot }, seen };
   }
 
