@@ -3,8 +3,8 @@ import type { Ending, Running } from "../operation/operation.ts";
 import { sameRevisions } from "../tool/backend.ts";
 import { type Done, errorIn, type WriteTool } from "../tool/define-tool.ts";
 import { canonical } from "../tool/digest.ts";
-import { logFault } from "../tool/fault.ts";
-import { type JsonObject, Refusal, SetupError, UNAVAILABLE } from "../tool/outcome.ts";
+import { Fault, logFault } from "../tool/fault.ts";
+import { type JsonObject, Refusal, UNAVAILABLE } from "../tool/outcome.ts";
 import { principalOf, type Request } from "./call.ts";
 import { withCapability } from "./capability.ts";
 import { CHANGED_MEANWHILE } from "./failures.ts";
@@ -29,7 +29,7 @@ async function act({ tool, subject, operation }: Work, writer: unknown): Promise
     return await tool.execute({ ...subject.context, writer, operation: info });
   } catch (error) {
     if (!(error instanceof Refusal && tool.backend.mayHaveActed?.(writer))) throw error;
-    throw new SetupError(`It was refused with ${error.failure.code} after a write, so part of it may have happened.`);
+    throw new Fault(`It was refused with ${error.failure.code} after a write, so part of it may have happened.`);
   }
 }
 

@@ -1,5 +1,6 @@
 import type { SqlText, User } from "../tool/backend.ts";
 import type { Env } from "../tool/env.ts";
+import { Fault } from "../tool/fault.ts";
 import { SECOND } from "../tool/limits.ts";
 import { SetupError } from "../tool/outcome.ts";
 import { within } from "../tool/within.ts";
@@ -66,7 +67,7 @@ export class Connection {
   }
 
   async #send(sql: string, params?: unknown[], refusing = false): Promise<unknown[]> {
-    if (this.#closed) throw new SetupError(`The connection through ${this.binding} has been closed.`);
+    if (this.#closed) throw new Fault(`The connection through ${this.binding} has been closed.`);
     const ready = this.#last ?? this.#client.connect();
     const answered = ready.then(() => this.#client.query(sql, params));
     // A failure to connect fails every statement. A statement's own failure is left to the server to remember.
@@ -80,6 +81,6 @@ export class Connection {
       throw (refusing && refusalOf(error)) || faultOf(error, this.binding);
     }
     await this[Symbol.asyncDispose]();
-    throw new SetupError(`The database behind ${this.binding} did not answer within ${this.#timeoutMs} ms.`);
+    throw new Fault(`The database behind ${this.binding} did not answer within ${this.#timeoutMs} ms.`);
   }
 }

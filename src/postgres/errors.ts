@@ -1,4 +1,5 @@
-import { Refusal, SetupError } from "../tool/outcome.ts";
+import { Fault } from "../tool/fault.ts";
+import { Refusal } from "../tool/outcome.ts";
 
 /** SQLSTATE classes whose messages name roles, tables and columns, and never a value. */
 const QUOTABLE = /^(0A|25|28|3D|3F|40|42|53|55|57)/;
@@ -9,11 +10,11 @@ function stateOf(error: unknown): string | undefined {
 }
 
 /** The error in a form that the log will quote. */
-export function faultOf(error: unknown, binding: string): SetupError {
+export function faultOf(error: unknown, binding: string): Fault {
   const state = stateOf(error);
-  if (!state) return new SetupError(`The database behind ${binding} did not answer.`, { cause: error });
+  if (!state) return new Fault(`The database behind ${binding} did not answer.`, { cause: error });
   const words = QUOTABLE.test(state) ? `: ${Object(error).message}` : "";
-  return new SetupError(`The database behind ${binding} answered SQLSTATE ${state}${words}.`);
+  return new Fault(`The database behind ${binding} answered SQLSTATE ${state}${words}.`);
 }
 
 /** For errors that the caller's input causes. PostgreSQL rolls the whole transaction back after any error. */

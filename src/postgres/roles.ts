@@ -1,5 +1,5 @@
+import { Fault } from "../tool/fault.ts";
 import { MINUTE } from "../tool/limits.ts";
-import { SetupError } from "../tool/outcome.ts";
 import type { Connection, Role } from "./connection.ts";
 
 /** Every table and view that the role can reach, but for the system's and extensions' own. */
@@ -40,12 +40,12 @@ export function roleCheck(shared: readonly string[]): RoleCheck {
     const tables = await connection.run<Reachable>({ sql: REACHABLE, params: [] });
     const writable = tables.filter(({ writes }) => writes && role === "reader");
     if (writable.length > 0) {
-      throw new SetupError(`The role behind ${binding} can write to ${named(writable)}. Use one with SELECT only.`);
+      throw new Fault(`The role behind ${binding} can write to ${named(writable)}. Use one with SELECT only.`);
     }
     const exempt = role === "writer" ? [...shared, LEDGER] : shared;
     const open = tables.filter(({ name, isolated }) => !isolated && !exempt.includes(name));
     if (open.length > 0) {
-      throw new SetupError(
+      throw new Fault(
         `The role behind ${binding} reaches every tenant's rows in ${named(open)}. Enable row-level security there (for a view, security_invoker), with a role that is no owner, superuser or BYPASSRLS; or revoke its rights; or, if no tenant's data is there, list it in postgresBackend's shared.`,
       );
     }

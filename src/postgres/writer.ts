@@ -1,4 +1,5 @@
-import { Refusal, SetupError } from "../tool/outcome.ts";
+import { Fault } from "../tool/fault.ts";
+import { Refusal } from "../tool/outcome.ts";
 import type { Connection, Scope } from "./connection.ts";
 import type { AnyRow } from "./reader.ts";
 import { type Statement, sqlOf } from "./statement.ts";
@@ -17,7 +18,7 @@ const transactions = new WeakMap<PostgresWriter, Transaction>();
 
 export function transactionOf(writer: PostgresWriter): Transaction {
   const transaction = transactions.get(writer);
-  if (!transaction) throw new SetupError("The writer is not postgresBackend's own. Add to it, and do not copy it.");
+  if (!transaction) throw new Fault("The writer is not postgresBackend's own. Add to it, and do not copy it.");
   return transaction;
 }
 
@@ -38,7 +39,7 @@ export class PostgresWriter {
    */
   async query<Row = AnyRow>(...statement: Statement): Promise<Row[]> {
     const { connection, open, ledgered } = transactionOf(this);
-    if (!open) throw new SetupError("The writer was used after `execute` had ended. Await each statement.");
+    if (!open) throw new Fault("The writer was used after `execute` had ended. Await each statement.");
     return connection.run<Row>(sqlOf(statement), ledgered);
   }
 
@@ -51,7 +52,7 @@ export class PostgresWriter {
   async one<Row = AnyRow>(...statement: Statement): Promise<Row> {
     const [row] = await this.query<Row>(...statement);
     if (row !== undefined) return row;
-    if (!transactionOf(this).ledgered) throw new SetupError("A statement returned no row.");
+    if (!transactionOf(this).ledgered) throw new Fault("A statement returned no row.");
     throw new Refusal("CONFLICT", "The target's state forbids it. Nothing ran. Read it again.");
   }
 

@@ -1,6 +1,7 @@
 import { readRequestBody } from "@modelcontextprotocol/server";
 import type { User } from "../tool/backend.ts";
 import type { Env } from "../tool/env.ts";
+import { Fault } from "../tool/fault.ts";
 import { SetupError } from "../tool/outcome.ts";
 import type { RestOptions } from "./options.ts";
 import { baseUrl, type Path, type Query, urlOf } from "./url.ts";
@@ -81,7 +82,14 @@ export function clientOf(options: RestOptions, keyName: string, user: User, env:
         signal: AbortSignal.timeout(options.timeoutMs),
       });
     },
-    send: async (request) =>
-      readAnswer(await (options.fetch ? options.fetch(request, env) : fetch(request)), request.url, options),
+    async send(request) {
+      try {
+        const response = await (options.fetch ? options.fetch(request, env) : fetch(request));
+        return await readAnswer(response, request.url, options);
+      } catch (cause) {
+        const late = request.signal.aborted ? ` within ${options.timeoutMs} ms` : "";
+        throw new Fault(`The API at ${base.origin} did not answer${late}.`, { cause });
+      }
+    },
   };
 }

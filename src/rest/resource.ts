@@ -1,6 +1,7 @@
 import type * as z from "zod";
 import { canonical, sha256 } from "../tool/digest.ts";
-import { Refusal, SetupError } from "../tool/outcome.ts";
+import { Fault } from "../tool/fault.ts";
+import { Refusal } from "../tool/outcome.ts";
 import type { Answer } from "./client.ts";
 import type { Path, Query } from "./url.ts";
 
@@ -49,7 +50,7 @@ export function dataOf<Data>({ body, status }: Answer, schema: z.ZodType<Data>):
   try {
     json = body.text === "" ? undefined : JSON.parse(body.text);
   } catch {
-    throw new SetupError(`The API answered ${status} with something other than JSON. Check its base URL.`);
+    throw new Fault(`The API answered ${status} with something other than JSON. Check its base URL.`);
   }
   const parsed = schema.safeParse(json);
   if (parsed.success) return parsed.data;
@@ -59,5 +60,5 @@ export function dataOf<Data>({ body, status }: Answer, schema: z.ZodType<Data>):
     const path = issue.path.map((key) => (/^\w+$/.test(String(key)) ? key : "*"));
     return `${["body", ...path].join(".")}: ${how}`;
   });
-  throw new SetupError(`The API's answer does not fit the tool's schema. ${issues.join("; ")}`);
+  throw new Fault(`The API's answer does not fit the tool's schema. ${issues.join("; ")}`);
 }

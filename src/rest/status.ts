@@ -1,6 +1,6 @@
 import * as z from "zod";
-import { logFault } from "../tool/fault.ts";
-import { Refusal, SetupError, UNAVAILABLE } from "../tool/outcome.ts";
+import { Fault, logFault } from "../tool/fault.ts";
+import { Refusal, UNAVAILABLE } from "../tool/outcome.ts";
 import { quote } from "../tool/text.ts";
 import type { Answer, Client } from "./client.ts";
 
@@ -17,14 +17,14 @@ function detailOf({ type, body }: Answer): string {
 }
 
 /** For the operator's log. It names no path, since a path holds what an agent wrote. */
-export function faultOf({ status }: Answer, { keyName }: Client): SetupError {
+export function faultOf({ status }: Answer, { keyName }: Client): Fault {
   const advice =
     status === 401 || status === 403
       ? ` If that is unexpected, check the key in ${keyName}.`
       : status >= 300 && status < 400
         ? " goppi follows no redirect: check the base URL, and whether the API needs trailingSlash."
         : "";
-  return new SetupError(`The API answered ${status}.${advice}`);
+  return new Fault(`The API answered ${status}.${advice}`);
 }
 
 /** The refusal that the status proves, if it proves that the request had no effect. No 3xx or 5xx does. */

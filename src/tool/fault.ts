@@ -1,9 +1,15 @@
 import { SetupError } from "./outcome.ts";
 
+/** A failure whose message is written for the log. Unlike a `SetupError`'s, no page shows it. */
+export class Fault extends Error {
+  override readonly name = "Fault";
+}
+
 function describe(error: unknown): string {
   if (!(error instanceof Error)) return typeof error;
   // Other messages may quote arguments or rows: Drizzle's lists a query's parameters.
-  const quotable = error instanceof SetupError || /^D1_ERROR: no such (table|column)/.test(error.message);
+  const quotable =
+    error instanceof SetupError || error instanceof Fault || /^D1_ERROR: no such (table|column)/.test(error.message);
   const frames = error.stack?.slice(String(error).length).match(/^ +at .+$/gm) ?? [];
   const cause = error.cause === undefined ? [] : [`caused by ${describe(error.cause)}`];
   return [quotable ? String(error) : error.name, ...frames, ...cause].join("\n");

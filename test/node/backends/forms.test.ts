@@ -115,10 +115,22 @@ test("a read follows no redirect, and the log says why", async () => {
   await expect.poll(() => kit.logs.join()).toContain("goppi follows no redirect");
 });
 
+test("a failing API is named in the log, and on no page", async () => {
+  relay.hold("GET /memberships").then(({ reply }) => reply(http(401)));
+  relay.hold("GET /memberships").then(({ reply }) => reply(http(500)));
+  for (const logged of ["check the key in FORMS_READ_KEY", "The API answered 500"]) {
+    const page = await agent.person.browser.open("/console");
+    expect([page.status, page.text]).toEqual([503, expect.not.stringContaining("API")]);
+    await expect.poll(() => kit.logs.join()).toContain(logged);
+  }
+});
+
 test("a silent API is given up on", async () => {
   const backend = restBackend({ url: "FORMS_URL", readKey: "FORMS_READ_KEY", writeKey: "NONE", timeoutMs: 100 });
   relay.hold("GET /silent");
-  await expect(backend.readAs({ userId: "u_owner" }, vars).get(["silent"], z.unknown())).rejects.toThrow("timeout");
+  await expect(backend.readAs({ userId: "u_owner" }, vars).get(["silent"], z.unknown())).rejects.toThrow(
+    "within 100 ms",
+  );
 });
 
 test("another tenant's form, and an id that is more than an id, reach nothing", async () => {
