@@ -51,7 +51,7 @@ export async function withWrangler<Module>(load: () => Promise<Module>): Promise
   });
 }
 
-function inProject(command: Command): Command {
+export function inProject(command: Command): Command {
   return command
     .option("-c, --config <file>", "the wrangler file (default: the nearest one)")
     .option("-e, --env <name>", "an environment of that file");

@@ -24,6 +24,7 @@ export interface Database {
 /** What goppi reads of wrangler's configuration. */
 export interface Config {
   configPath: string;
+  definedEnvironments?: string[];
   name?: string;
   main?: string;
   alias?: Record<string, string>;
@@ -56,8 +57,14 @@ function parse({ config, env }: Location): Config {
 export function readConfig(location: Location): Config {
   if (location.config && !existsSync(location.config)) throw new InputError(`There is no ${location.config}.`);
   const config = parse(location);
-  if (config.configPath) return { ...config, configPath: resolve(config.configPath) };
-  throw new InputError("There is no wrangler.toml here. Go to your project's folder, or make one: goppi init DIR");
+  if (!config.configPath) {
+    throw new InputError("There is no wrangler.toml here. Go to your project's folder, or make one: goppi init DIR");
+  }
+  // wrangler only warns, and would deploy a second Worker on the first one's database.
+  if (location.env && !config.definedEnvironments?.includes(location.env)) {
+    throw new InputError(`${config.configPath} has no [env.${location.env}].`);
+  }
+  return { ...config, configPath: resolve(config.configPath) };
 }
 
 export function rootOf({ configPath }: Config): string {

@@ -28,6 +28,7 @@ export const noteDelete = defineTool({
   output: z.object({ deleted: z.boolean() }),
   load: ({ input, reader }) => reader.get(["notes", input.noteId], Note),
   target: ({ data, revision }) => ({ type: "note", id: data.id, tenant: data.tenantId, name: data.title, revision }),
+  visible: () => true, // Every member sees the tenant's notes. Without this, a refusal is NOT_FOUND.
   authorize: ({ user }) => user.roles.includes("owner"),
   preview: ({ loaded }) => ({ title: `Delete “${loaded.data.title}”`, reversible: false }),
   async execute({ loaded, writer }) {

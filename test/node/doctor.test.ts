@@ -1,5 +1,7 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { serve } from "../../src/local/serve.ts";
+import { Browser } from "../../src/testing/browser.ts";
+import { startIdentityProvider } from "./support/identity-provider.ts";
 import { goppi, madeProject } from "./support/project.ts";
 import { listen, temporaryDirectory } from "./support/script.ts";
 
@@ -63,6 +65,11 @@ describe("a project", () => {
     expect([code, output]).toEqual([2, expect.stringContaining('binding = "OAUTH_KV"')]);
   });
 
+  test("is not deployed to an environment that it does not have", async () => {
+    const { code, output } = await (await madeProject()).run("deploy", "--dry-run", "--env", "prod");
+    expect([code, output]).toEqual([2, expect.stringContaining("has no [env.prod]")]);
+  });
+
   test("that was never migrated says so to the first client", async () => {
     const { config, edit } = await madeProject();
     edit("wrangler.toml", /migrations_dir.*/);
@@ -74,7 +81,7 @@ describe("a project", () => {
 describe("a URL", () => {
   const findingsAt = async (url) => (await goppi("doctor", url, "--json")).json.findings;
 
-  test("is sound as served locally; as deployed, it needs a secret and then a real sign-in", async () => {
+  test("is sound as served locally; as deployed, it signs in only members, and only through OpenID Connect", async () => {
     const { config } = await madeProject();
     const server = await serve({ config, port: 0, persistTo: temporaryDirectory(), log() {} });
     onTestFinished(server.stop);
@@ -87,6 +94,18 @@ describe("a URL", () => {
     const body = new URLSearchParams({ email: "owner@acme.test" });
     const signIn = await fetch(`${server.origin}/dev/sign-in`, { method: "POST", body, redirect: "manual" });
     expect([signIn.status, signIn.headers.get("set-cookie")]).toEqual([404, null]);
+
+    const provider = await startIdentityProvider(onTestFinished);
+    provider.admit(server.origin);
+    await server.restart({ GOPPI_LOCAL: "0", ...provider.settings });
+    expect(await findingsAt(server.origin)).toEqual([]);
+    async function consoleOf(login) {
+      const [site, there] = [new Browser(server.origin), new Browser(provider.settings.OIDC_ISSUER)];
+      const form = await there.open((await site.open("/console")).location);
+      return site.open((await there.post(form.url, { login })).location);
+    }
+    expect(await consoleOf("owner@acme.test")).toMatchObject({ status: 200, url: new URL("/console", server.origin) });
+    expect((await consoleOf("stranger@acme.test")).status).toBe(403);
   });
 
   test.each([

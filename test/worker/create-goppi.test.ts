@@ -1,3 +1,5 @@
+import { createExecutionContext } from "cloudflare:test";
+import { env } from "cloudflare:workers";
 import { describe, expect, test } from "vitest";
 import * as z from "zod";
 import { options } from "../../src/app/options.ts";
@@ -51,5 +53,35 @@ describe("start-up", () => {
     [{ scopes: { "two words": "Words" } }, "scopes"],
   ])("refuses the option %o", (changes, word) => {
     expect(() => createGoppi({ ...options, ...changes })).toThrow(word);
+  });
+});
+
+describe("the first request", () => {
+  const discover = (changes) =>
+    createGoppi(options)
+      .worker()
+      .fetch(
+        new Request("https://a.test/.well-known/oauth-protected-resource"),
+        { ...env, ...changes },
+        createExecutionContext(),
+      );
+
+  test.each([
+    ["OAUTH_KV", "goppi doctor"],
+    ["GOPPI_SECRET", "wrangler secret put GOPPI_SECRET"],
+  ])("without %s says what to do", async (name, advice) => {
+    const response = await discover({ [name]: undefined });
+    expect([response.status, await response.text()]).toEqual([503, expect.stringMatching(`${name}.*${advice}`)]);
+  });
+
+  test.each([
+    ["0", ["eu", "eu", "eu"]],
+    ["1", []],
+  ])("with a jurisdiction and GOPPI_LOCAL=%s confines the objects to %j", async (GOPPI_LOCAL, expected) => {
+    const asked = [];
+    const namespace = { jurisdiction: (place) => asked.push(place) };
+    const namespaces = { GOPPI_GRANTS: namespace, GOPPI_OPERATIONS: namespace, GOPPI_USAGE: namespace };
+    expect((await discover({ ...namespaces, GOPPI_JURISDICTION: " EU", GOPPI_LOCAL })).status).toBe(200);
+    expect(asked).toEqual(expected);
   });
 });

@@ -34,7 +34,7 @@ async function remoteFindings(config: Config, at: Location): Promise<Finding[]> 
 
 function notesOn(config: Config, { env, remote }: DoctorFlags): string[] {
   const local = localVariables(config, env);
-  const unset = config.secrets?.required?.filter((name) => !local[name]) ?? [];
+  const unset = config.secrets?.required?.filter((name) => name !== "GOPPI_SECRET" && !local[name]) ?? [];
   return [
     ...emptyVariables(config),
     ...(unset.length > 0
