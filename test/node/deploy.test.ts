@@ -1,6 +1,6 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { cloudflareApi } from "./support/cloudflare-api.ts";
 import { madeProject } from "./support/project.ts";
 
@@ -12,9 +12,11 @@ preview_database_id = "local"
 $&
 preview_database_id = "local"`;
 
+// wrangler is started some forty times.
 test("a deployment that is cut short is finished by the next, and a further one changes nothing", async () => {
   const account = await cloudflareApi();
   const project = await madeProject();
+  vi.stubEnv("NODE_COMPILE_CACHE", join(project.root, "cache"));
   project.edit("wrangler.toml", "[[d1_databases]]", SECOND_BINDING);
   project.edit("wrangler.toml", "[vars]", '$&\nGOPPI_JURISDICTION = "eu"');
   mkdirSync(join(project.root, "migrations"));
@@ -67,9 +69,10 @@ test("a deployment that is cut short is finished by the next, and a further one 
     { check: "migrations", problem: "DB has not had the migrations 0001_more.sql.", fix: "Run: npm run deploy" },
   ]);
   expect(account.unknown).toEqual([]);
-});
+}, 600_000);
 
 test("a deployment that lacks a secret names it, and creates nothing", async () => {
+  vi.stubEnv("NODE_COMPILE_CACHE", undefined);
   const account = await cloudflareApi();
   const { code, output } = await (await madeProject()).run("deploy", "--no-trial");
   expect(code).toBe(2);
@@ -82,6 +85,7 @@ test.each([
   ["API_READ_KEY=", "no value for API_READ_KEY"],
   ["API_URL=https://api.example.com", "both a secret and in [vars]"],
   ['{ "API_READ_KEY": "hush', "NAME=value"],
+  ["API_READ_KEY=hush#1", "in quotes"],
   ["hush", "NAME=value"],
 ])("the secrets file %s is refused without being quoted", async (text, message) => {
   const project = await madeProject();

@@ -38,7 +38,7 @@ describe("a project", () => {
   test.each([
     ["no migrations", "wrangler.toml", /migrations_dir.*/, "", /FIX migrations: .*0000_tables.*migrations_dir = /s],
     ["no dead-letter queue", "wrangler.toml", /dead_letter_queue.*/, "", /FIX queues: .*set dead_letter_queue/s],
-    ["a secret in plain text", "wrangler.toml", "[vars]", '$&\nGOPPI_SECRET = "x"', /FIX secrets: .*secret put/s],
+    ["a secret in plain text", "wrangler.toml", "[vars]", '$&\nGOPPI_LOG_KEY = "x"', /FIX secrets: .*secret put/s],
     ["GOPPI_LOCAL", "wrangler.toml", "[vars]", '$&\nGOPPI_LOCAL = "1"', /FIX secrets: GOPPI_LOCAL.*Remove it/s],
     [
       "a misspelt tool",

@@ -20,6 +20,8 @@ export async function readSecrets(file: string): Promise<Secrets> {
   const text = (await readText(file)).trim().replace(/\r\n?/g, "\n");
   const mistake = mistakenFor(text);
   if (mistake) throw new InputError(`${file} ${mistake}.`);
+  const cut = /^[ \t]*(?:export +)?(\w+)[ \t]*=[ \t]*(?!["'`])\S*#/m.exec(text)?.[1];
+  if (cut) throw new InputError(`In ${file}, put the value of ${cut} in quotes. Without them, # starts a comment.`);
   const { data } = named.safeParse(parse(text));
   if (!data || Object.keys(data).length === 0) {
     throw new InputError(`${file} must hold lines of NAME=value, or a JSON object of strings.`);

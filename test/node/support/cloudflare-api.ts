@@ -1,6 +1,6 @@
 import { DatabaseSync } from "node:sqlite";
 import { buffer } from "node:stream/consumers";
-import { onTestFinished, vi } from "vitest";
+import { vi } from "vitest";
 import { listen } from "./script.ts";
 
 const fail = (status, code, message) => Object.assign(new Error(message), { status, code });
@@ -19,7 +19,8 @@ function create(list, key, thing) {
 
 /**
  * As much of Cloudflare's API as wrangler uses to deploy, with SQLite for D1. It is modelled on wrangler's requests, and
- * not on Cloudflare itself. wrangler is pointed at it until the test ends.
+ * not on Cloudflare itself. wrangler stays pointed at it, so that a test which times out can't go on
+ * with a real account.
  */
 export async function cloudflareApi() {
   const account = { databases: [], queues: [], namespaces: [], worker: undefined, refusesUpload: false, unknown: [] };
@@ -87,8 +88,17 @@ export async function cloudflareApi() {
     }),
     "GET workers/workers/*": () =>
       worker() && { subdomain: { enabled: true, previews_enabled: false, url: "https://notes.example.workers.dev" } },
+    "POST workers/scripts/*/versions": ({ body }) => ({
+      ...upload(body),
+      resources: { script: { etag: "e" } },
+      metadata: {},
+    }),
+    "POST workers/scripts/*/deployments": () => ({ id: newId() }),
+    "PATCH workers/scripts/*/script-settings": () => ({}),
     "PUT workers/scripts/*": ({ body }) => upload(body),
-    "GET workers/scripts/*/settings": worker,
+    "GET workers/scripts/*/settings": () => ({
+      bindings: worker().bindings.map((each) => ({ id: each.database_id, ...each })),
+    }),
     "GET workers/scripts/*/secrets": () =>
       worker()
         .bindings.filter(({ type }) => type === "secret_text")
@@ -122,6 +132,5 @@ export async function cloudflareApi() {
   vi.stubEnv("CLOUDFLARE_API_BASE_URL", `http://127.0.0.1:${port}`);
   vi.stubEnv("CLOUDFLARE_API_TOKEN", "for-the-mock");
   vi.stubEnv("CLOUDFLARE_ACCOUNT_ID", newId());
-  onTestFinished(() => vi.unstubAllEnvs());
   return account;
 }
