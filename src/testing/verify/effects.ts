@@ -68,7 +68,9 @@ const once: Check = {
       if (trial.sighted && !changed) trial.usedUp(answer[0]);
       fail(`The sample ended as ${told(answer[0])}${cause}.`, "Fix execute, or give a sample that succeeds.");
     }
-    if (runs > 1) fail(`${answer.length} identical calls at once executed ${runs} times.`, FIX_LEFT);
+    // A ledger commits an operation once, however many attempts a slow machine makes it take.
+    const effects = trial.tool.ledgered ? new Set(seen.reached.map(({ operationId }) => operationId)).size : runs;
+    if (effects > 1) fail(`${answer.length} identical calls at once executed ${effects} times.`, FIX_LEFT);
     await trial.nothingRuns("When the call was repeated", async () => trial.finish(await trial.call()), FIX_LEFT);
     if (trial.asks) await trial.nothingRuns("With a new key and the used grant", () => trial.call(KEY));
   },
