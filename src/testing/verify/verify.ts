@@ -5,13 +5,15 @@ import type { ToolDescription } from "../protocol.ts";
 import { type CheckResult, forgetTool, saveTool } from "../results.ts";
 import type { Rig } from "../rig.ts";
 import { APPROVALS } from "./approvals.ts";
+import { BATCHES } from "./batches.ts";
 import { Bench } from "./bench.ts";
 import { type Check, Verdict } from "./check.ts";
 import { EFFECTS } from "./effects.ts";
 import { FIRST } from "./first.ts";
 import { GATES } from "./gates.ts";
-import { BATCHES, MEANWHILE } from "./meanwhile.ts";
+import { MEANWHILE } from "./meanwhile.ts";
 import { checkPlan, type Plan } from "./plan.ts";
+import { REVISIONS } from "./revisions.ts";
 import { type Findings, failuresIn, summaryOf } from "./summary.ts";
 import { TENANTS } from "./tenants.ts";
 import { TRAITS } from "./traits.ts";
@@ -20,7 +22,17 @@ import { changes, Trial } from "./trial.ts";
 export type { Findings };
 
 /** Those that use the sample up come last. */
-const CHECKS = [...FIRST, ...GATES, ...TENANTS, ...APPROVALS, ...MEANWHILE, ...EFFECTS, ...TRAITS, ...BATCHES];
+const CHECKS = [
+  ...FIRST,
+  ...GATES,
+  ...TENANTS,
+  ...APPROVALS,
+  ...MEANWHILE,
+  ...REVISIONS,
+  ...EFFECTS,
+  ...TRAITS,
+  ...BATCHES,
+];
 
 const SNAPSHOT = { id: "snapshot", claim: "The snapshot shows what the tool writes." };
 const SAMPLE = { id: "sample", claim: "It has a sample call." };
