@@ -59,6 +59,19 @@ describe("a request", () => {
     expect([sent, acted()]).toEqual([[], false]);
   });
 
+  test("to a resource keeps the query that named it", async () => {
+    const { reader, writer, sent } = open([]);
+    const loaded = await reader.get(["notes"], Note, { id: 7, expand: "all" });
+    await writer.delete(loaded, { query: { expand: undefined, force: true } });
+    expect(sent[1].url).toBe("https://api.test/v1/notes?id=7&force=true");
+  });
+
+  test("is not sent with a line break in a header, whose name alone is logged", async () => {
+    const { reader, sent } = open([], {}, { ...ENV, READ_KEY: "sec\nret" });
+    await expect(reader.get(["notes"], Note)).rejects.toThrow(/^The value of the header Authorization holds a line/);
+    expect(sent).toEqual([]);
+  });
+
   test("is not sent by a writer that has no revision to name, or whose operation has ended", async () => {
     const { writer, sent } = open([]);
     await expect(writer.delete(["notes", 1])).rejects.toThrow("ifMatch");
@@ -96,6 +109,15 @@ describe("a revision", () => {
     expect((await writer.post([loaded, "comments"], {})).revision).toBe('"3"');
   });
 
+  test.each([
+    ["a job's", '"1"', () => status(202, null, { ETag: '"job"' })],
+    ["one that reads don't give", undefined, () => note('"2"')],
+  ])("is what the next read will give, when the write's ETag is %s", async (_, etag, written) => {
+    const { reader, writer } = open([note(etag), written(), note(etag), note(etag)]);
+    const { revision } = await writer.patch(await reader.get(["notes", 1], Note), {});
+    expect(revision).toBe((await reader.get(["notes", 1], Note)).revision);
+  });
+
   test("moves on with the writer's own changes, each under its own key", async () => {
     const { reader, writer, header } = open([note('"1"'), note('"2"')]);
     const loaded = await reader.get(["notes", 1], Note);
@@ -124,17 +146,40 @@ describe("an answer", () => {
     }
   });
 
+  const put = { title: "Mine", unread: 1 };
   test.each([
     ["delete", 404, () => status(404), "OK"],
     ["delete", 404, () => note('"1"'), "NOT_FOUND"],
     ["delete", 412, () => note('"2"'), "CONFLICT"],
     ["delete", 404, () => status(403), "?"],
     ["put", 409, () => note('"1"'), "CONFLICT"],
-    ["put", 412, () => note('"2"'), "?"],
-  ])("to %s of %i may be to a second copy, so the resource is read again (%#)", async (method, code, now, meaning) => {
+    ["put", 412, () => note('"2"', { title: "Theirs" }), "CONFLICT"],
+    ["put", 412, () => note('"2"', put), "?"],
+  ])("to %s of %i may be to a proxy's second copy, so it reads again (%#)", async (method, code, now, meaning) => {
     const { reader, writer, acted } = open([note('"1"'), status(code), now()]);
-    const told = await codeOf(writer[method](await reader.get(["notes", 1], Note), {}));
+    const told = await codeOf(writer[method](await reader.get(["notes", 1], Note), put));
     expect(told !== "OK" && acted() ? "?" : told).toBe(meaning);
+  });
+
+  test("of 412 on a plain path is a conflict", async () => {
+    const { writer, acted, sent } = open([status(412), status(412)]);
+    expect(await codeOf(writer.delete(["notes", 1], { ifMatch: '"1"' }))).toBe("CONFLICT");
+    expect(await codeOf(writer.put(["notes", 1, "star"], undefined, { ifMatch: '"1"' }))).toBe("CONFLICT");
+    expect([acted(), ...(await Promise.all(sent.map((request) => request.text())))]).toEqual([false, "{}", "{}"]);
+  });
+
+  test("to a DELETE with no body, which the runtime may have sent twice, never says that nothing ran", async () => {
+    for (const code of Object.values(REFUSALS).flat()) {
+      const { reader, writer, acted, sent } = open([note('"1"'), status(code)], { bareDelete: true });
+      const told = await codeOf(writer.delete(await reader.get(["notes", 1], Note)));
+      expect([code, told, acted(), sent[1].body]).toEqual([code, "?", true, null]);
+    }
+  });
+
+  test("gives its headers, for the next page and for what was created", async () => {
+    const { reader, writer } = open([status(200, "[]", { Link: "<next>" }), status(201, null, { Location: "/7" })]);
+    expect((await reader.get(["notes"], z.array(Note))).headers.get("Link")).toBe("<next>");
+    expect((await writer.post(["notes"], {})).headers.get("Location")).toBe("/7");
   });
 
   test("that is too large does not put a write in doubt", async () => {

@@ -17,7 +17,7 @@ export interface Message {
 export interface Answer {
   ok: boolean;
   status: number;
-  type: string;
+  headers: Headers;
   /** Present if it can serve as a revision. */
   etag?: string;
   /** Its text, or else the limit that it is over. */
@@ -28,6 +28,7 @@ export interface Answer {
 export interface Client {
   /** The name of the secret that holds the key. */
   keyName: string;
+  bareDelete: boolean;
   /** Whatever can fail before anything is sent fails here. */
   prepare(message: Message): Promise<Request>;
   send(request: Request): Promise<Answer>;
@@ -55,8 +56,7 @@ async function readAnswer(response: Response, url: string, { etags, maxBytes }: 
   if (body.tooLarge) await carrier.body?.cancel();
   const etag = headers.get("ETag") || undefined;
   const usable = etags === "all" || (etags === "strong" && !etag?.startsWith("W/"));
-  const type = headers.get("Content-Type") ?? "";
-  return { ok, status, type, etag: usable ? etag : undefined, body: body.tooLarge ? { maxBytes } : body };
+  return { ok, status, headers, etag: usable ? etag : undefined, body: body.tooLarge ? { maxBytes } : body };
 }
 
 export function clientOf(options: RestOptions, keyName: string, user: User, env: Env): Client {
@@ -65,13 +65,18 @@ export function clientOf(options: RestOptions, keyName: string, user: User, env:
   let identity: ReturnType<NonNullable<RestOptions["headers"]>> | undefined;
   return {
     keyName,
+    bareDelete: options.bareDelete,
     async prepare({ method, path, query, headers: given, body }) {
       const url = urlOf(base, path, query, options.trailingSlash);
       identity ??= (options.headers ?? bearer)({ key, user, env });
       // A proxy that compresses an answer weakens its ETag.
       const headers = new Headers({ Accept: "application/json", "Accept-Encoding": "identity" });
       if (body !== undefined) headers.set("Content-Type", "application/json");
-      for (const [name, value] of Object.entries({ ...given, ...(await identity) })) headers.set(name, value);
+      for (const [name, value] of Object.entries({ ...given, ...(await identity) })) {
+        // The runtime's own error could quote a key, and so is never logged.
+        if (/[\0\r\n]/.test(value)) throw new Fault(`The value of the header ${name} holds a line break or a NUL.`);
+        headers.set(name, value);
+      }
       // A redirect would carry the key elsewhere, and a cached answer could pass a check that a fresh one fails.
       return new Request(url, {
         method,

@@ -23,13 +23,18 @@ export interface RestBackendOptions {
   etags?: "strong" | "all" | "none";
   /** Every path ends in a slash, as in Django. */
   trailingSlash?: boolean;
+  /**
+   * Sends DELETE without the body `{}`, for an API that refuses one. The runtime may then send it twice, so a refusal
+   * leaves the outcome unknown unless the resource is gone.
+   */
+  bareDelete?: boolean;
   /** For one request, with its answer. 10 seconds by default, and at most 25. */
   timeoutMs?: number;
   /** The largest answer that is read. 4 MiB by default. */
   maxBytes?: number;
 }
 
-type Defaulted = "etags" | "trailingSlash" | "timeoutMs" | "maxBytes";
+type Defaulted = "etags" | "trailingSlash" | "bareDelete" | "timeoutMs" | "maxBytes";
 export type RestOptions = RestBackendOptions & Required<Pick<RestBackendOptions, Defaulted>>;
 
 export function checkOptions(given: RestBackendOptions): RestOptions {
@@ -44,6 +49,7 @@ export function checkOptions(given: RestBackendOptions): RestOptions {
     fetch: step.optional(),
     etags: z.enum(["strong", "all", "none"]).default("strong"),
     trailingSlash: z.boolean().default(false),
+    bareDelete: z.boolean().default(false),
     timeoutMs: z
       .int()
       .positive()

@@ -18,11 +18,14 @@ export interface Source<Data> {
 export class RestResource<Data = unknown> {
   /** The answer, parsed by the schema. */
   readonly data: Data;
+  /** The answer's, such as the `Link` to a list's next page. */
+  readonly headers: Headers;
   readonly source: Source<Data>;
   readonly #etag?: string;
 
   constructor(source: Source<Data>, answer: Answer) {
     this.data = dataOf(answer, source.schema);
+    this.headers = answer.headers;
     this.source = source;
     this.#etag = answer.etag;
   }

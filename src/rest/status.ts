@@ -7,8 +7,8 @@ import type { Answer, Client } from "./client.ts";
 const problem = z.object({ detail: z.string() });
 
 /** RFC 9457's `detail` is written for clients. Any other body may hold a stack trace. */
-function detailOf({ type, body }: Answer): string {
-  if (!/^application\/problem\+json/i.test(type) || "maxBytes" in body) return "";
+function detailOf({ headers, body }: Answer): string {
+  if (!/^application\/problem\+json/i.test(headers.get("Content-Type") ?? "") || "maxBytes" in body) return "";
   try {
     return ` It said: ${quote(problem.parse(JSON.parse(body.text)).detail)}.`;
   } catch {

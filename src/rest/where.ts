@@ -24,23 +24,3 @@ export function whereOf(given: Conditional | Path): Where {
 export function readAgain(reader: RestReader, { source }: RestResource): Promise<RestResource | undefined> {
   return reader.find(source.path, source.schema, source.query);
 }
-
-/** What a second copy of a request may be answered, after the first has taken effect. */
-const ECHOES: Record<string, number[]> = { PUT: [409, 412], DELETE: [404, 409, 410, 412] };
-
-/**
- * HTTP lets the runtime or a proxy send a PUT or DELETE again when a connection breaks, and workerd does. A refusal may
- * then be the answer to the second copy, so the resource itself is asked what happened.
- */
-export async function meaningOf(
-  method: string,
-  status: number,
-  { resource, itself }: Where,
-  reader: RestReader,
-): Promise<"refused" | "done" | "unknown"> {
-  if (!ECHOES[method]?.includes(status)) return "refused";
-  if (!resource || !itself) return "unknown";
-  const now = await readAgain(reader, resource);
-  if (method === "DELETE") return now ? "refused" : "done";
-  return now?.revision === resource.revision ? "refused" : "unknown";
-}

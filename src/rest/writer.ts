@@ -2,15 +2,20 @@ import type * as z from "zod";
 import { logFault } from "../tool/fault.ts";
 import { SetupError } from "../tool/outcome.ts";
 import type { Answer, Client, Message } from "./client.ts";
+import { meaningOf } from "./echo.ts";
 import type { RestReader } from "./reader.ts";
 import { dataOf, hashOf, isEtag, type RestResource } from "./resource.ts";
 import { faultOf, refusalOf } from "./status.ts";
 import type { Path, Query } from "./url.ts";
-import { type Conditional, meaningOf, readAgain, type Where, whereOf } from "./where.ts";
+import { type Conditional, readAgain, type Where, whereOf } from "./where.ts";
+
+/** The body of a PUT or DELETE that has none, which keeps the runtime from sending it twice. */
+const FILLER = {};
 
 interface WriteOptions<Data> {
   /** The schema of the answer, if the tool needs it. */
   returns?: z.ZodType<Data>;
+  /** It is added to the query that the resource was read with. `undefined` takes a name out of that. */
   query?: Query;
   /** The revision to send as `If-Match`, where the path starts with no resource. `false` sends none. */
   ifMatch?: string | false;
@@ -26,6 +31,8 @@ type Overwrite<Data, Body extends unknown[]> =
 interface Written<Data> {
   /** The answer, parsed by `returns`. */
   data: Data;
+  /** The answer's, such as `Location`. */
+  headers: Headers;
   /** For `left`: the revision of the resource that the write was conditional on, or else of the answer. */
   revision: string;
 }
@@ -65,7 +72,7 @@ export class RestWriter {
   }
 
   put<Data = undefined>(...[where, body, options]: Overwrite<Data, [body: unknown]>): Promise<Written<Data>> {
-    return this.#write("PUT", whereOf(where), body, options);
+    return this.#write("PUT", whereOf(where), body === undefined ? FILLER : body, options);
   }
 
   /** @example const { revision } = await writer.patch(form, { title }); */
@@ -75,7 +82,7 @@ export class RestWriter {
 
   /** @example await writer.delete(form); */
   async delete(...[where, options]: Overwrite<never, []>): Promise<void> {
-    await this.#send("DELETE", whereOf(where), undefined, options);
+    await this.#send("DELETE", whereOf(where), this.#client.bareDelete ? undefined : FILLER, options);
   }
 
   [Symbol.dispose](): void {
@@ -92,11 +99,13 @@ export class RestWriter {
     // Without `returns`, Data is `undefined`.
     const data = (options.returns && dataOf(answer, options.returns)) as Data;
     const { resource, itself } = where;
-    if (!resource) return { data, revision: answer.etag ?? hashOf(data) };
-    // The ETag that answers a POST is that of whatever it created.
-    if (!itself || method === "POST" || !answer.etag) return { data, revision: await this.#revisionNow(resource) };
-    this.#etags.set(resource, answer.etag);
-    return { data, revision: answer.etag };
+    const { etag, headers, status } = answer;
+    if (!resource) return { data, headers, revision: etag ?? hashOf(data) };
+    // The ETag that answers a POST is that of whatever it created, and a 202's is that of the job.
+    const comparable = itself && method !== "POST" && status !== 202 && isEtag(resource.revision);
+    if (!comparable || !etag) return { data, headers, revision: await this.#revisionNow(resource) };
+    this.#etags.set(resource, etag);
+    return { data, headers, revision: etag };
   }
 
   async #send(
@@ -114,7 +123,9 @@ export class RestWriter {
     }
     const key = ++this.#requests === 1 ? this.#operationId : `${this.#operationId}-${this.#requests}`;
     const conditions = { "Idempotency-Key": key, ...(revision && isEtag(revision) && { "If-Match": revision }) };
-    const message = { method, path, query, body, headers: { ...headers, ...conditions } };
+    // The query may be what names the resource, as in `notes?id=7`.
+    const search = { ...resource?.source.query, ...query };
+    const message = { method, path, query: search, body, headers: { ...headers, ...conditions } };
 
     this.#unrefused++;
     const request = await client.prepare(message).catch((error): never => {
@@ -124,7 +135,7 @@ export class RestWriter {
     const answer = await client.send(request);
     if (answer.ok) return answer;
     const refusal = refusalOf(answer, client);
-    const meaning = refusal && (await meaningOf(method, answer.status, where, this.#reader));
+    const meaning = refusal && (await meaningOf(message, answer.status, where, this.#reader));
     if (meaning === "done") return answer;
     if (meaning !== "refused") throw faultOf(answer, client);
     this.#unrefused--;

@@ -86,17 +86,18 @@ test("a refusal of the second request does not say that nothing happened", async
   expect([answer.code, api.data.replies.length]).toEqual(["OUTCOME_UNKNOWN", 1]);
 });
 
-// The runtime may send a DELETE again when its connection breaks, so these tests say what that copy meets.
-test.each([
-  ["is lost too", ({ withholdAnswer }) => withholdAnswer()],
-  ["is 404", ({ reply }) => reply(http(404))],
-])("a delete whose answer is lost is found to have happened, if the answer to a second copy %s", async (_, second) => {
+test("a delete whose answer is lost is found to have happened", async () => {
   const { call, exists } = deletion();
-  const answer = await approved(agent, call, at("DELETE /"), ({ withholdAnswer }) => {
-    relay.hold("DELETE /").then(second);
-    return withholdAnswer();
+  const answer = await approved(agent, call, at("DELETE /"), ({ withholdAnswer }) => withholdAnswer());
+  expect([answer.code, exists(), writes().length]).toEqual(["OK", false, 1]);
+});
+
+test("a delete whose connection breaks while it may still be running is unknown: no second copy is refused", async () => {
+  const answer = await approved(agent, deletion().call, at("DELETE /"), ({ cut }) => {
+    relay.hold("DELETE /").then(({ reply }) => reply(http(409)));
+    cut();
   });
-  expect([answer.code, exists()]).toEqual(["OK", false]);
+  expect([answer.code, writes().length]).toEqual(["OUTCOME_UNKNOWN", 1]);
 });
 
 test.each([
