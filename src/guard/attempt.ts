@@ -28,7 +28,7 @@ async function act({ tool, subject, operation }: Work, writer: unknown): Promise
   try {
     return await tool.execute({ ...subject.context, writer, operation: info });
   } catch (error) {
-    if (!(error instanceof Refusal && tool.backend.mayHaveActed?.(writer))) throw error;
+    if (!(error instanceof Refusal && tool.backend.mayHaveActed?.(writer, error))) throw error;
     throw new Fault(`It was refused with ${error.failure.code} after a write, so part of it may have happened.`);
   }
 }

@@ -1,13 +1,13 @@
 import { type Asker, type Backend, type User, userOf } from "../tool/backend.ts";
 import type { Env } from "../tool/env.ts";
 import { Connection } from "./connection.ts";
+import { DatabaseRefusal } from "./errors.ts";
 import { postgresLedger } from "./ledger.ts";
 import { checkOptions, type PostgresBackendOptions } from "./options.ts";
 import { PostgresReader } from "./reader.ts";
 import { roleCheck } from "./roles.ts";
-import type { Statement } from "./statement.ts";
 import { revisionsNow } from "./targets.ts";
-import { PostgresWriter } from "./writer.ts";
+import { PostgresWriter, transactionOf } from "./writer.ts";
 
 interface PostgresBackend extends Backend<PostgresReader, PostgresWriter> {
   /**
@@ -36,14 +36,18 @@ export function postgresBackend(given: PostgresBackendOptions): PostgresBackend 
   return {
     reader,
     writer: (user, env) => new PostgresWriter(new Connection(options, "writer", env), user),
+    mayHaveActed: (writer, refusal) => refusal instanceof DatabaseRefusal && !transactionOf(writer).ledgered,
     current: (from, targets) => revisionsNow(options.targets, targets, (statement) => from.query(statement)),
     ledger: postgresLedger(options, check),
     readAs(who, env) {
-      async function query<Row>(...statement: Statement): Promise<Row[]> {
-        await using once = reader(userOf(who), env);
-        return await once.query<Row>(...statement);
+      async function once<Result>(use: (reader: PostgresReader) => Promise<Result>): Promise<Result> {
+        await using opened = reader(userOf(who), env);
+        return await use(opened);
       }
-      return { query, first: async <Row>(...statement: Statement) => (await query<Row>(...statement))[0] };
+      return {
+        query: (...statement) => once((from) => from.query(...statement)),
+        first: (...statement) => once((from) => from.first(...statement)),
+      };
     },
   };
 }

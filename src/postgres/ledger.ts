@@ -1,5 +1,6 @@
 import { type Ledger, type Receipt, sameRevisions } from "../tool/backend.ts";
 import type { Env } from "../tool/env.ts";
+import { Fault } from "../tool/fault.ts";
 import { Connection } from "./connection.ts";
 import type { PostgresOptions } from "./options.ts";
 import type { RoleCheck } from "./roles.ts";
@@ -47,7 +48,7 @@ export function postgresLedger(options: PostgresOptions, check: RoleCheck): Ledg
       const { connection, ledgered } = Object.assign(transactionOf(writer), { open: false });
       // This also fails if the tool has swallowed an error, after which COMMIT would silently roll back.
       const inserted = await connection.run({ sql: COMMIT, params: [operationId, attempt, JSON.stringify(receipt)] });
-      if (inserted.length === 0) throw new Error("Recovery has fenced this attempt.");
+      if (inserted.length === 0) throw new Fault("The write outlasted its lease, and recovery has fenced it.");
       await connection.end("commit", ledgered);
       return "committed";
     },

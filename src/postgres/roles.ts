@@ -2,7 +2,10 @@ import { Fault } from "../tool/fault.ts";
 import { MINUTE } from "../tool/limits.ts";
 import type { Connection, Role } from "./connection.ts";
 
-/** Every table and view that the role can reach, but for the system's and extensions' own. */
+/**
+ * Every table and view that the role can reach, but for the system's and extensions' own. A view reaches a table with no
+ * right to its schema.
+ */
 const REACHABLE = `select c.oid::regclass::text as name, writes,
     row_security_active(c.oid) or coalesce((select option_value::boolean from pg_options_to_table(c.reloptions)
       where option_name = 'security_invoker'), false) as isolated
@@ -10,7 +13,10 @@ const REACHABLE = `select c.oid::regclass::text as name, writes,
     lateral (select has_any_column_privilege(c.oid, 'insert, update') or has_table_privilege(c.oid, 'delete, truncate')
       as writes) rights
   where c.relkind in ('r', 'p', 'v', 'm', 'f') and n.nspname !~ '^(pg_|information_schema$)'
-    and has_schema_privilege(n.oid, 'usage') and (writes or has_any_column_privilege(c.oid, 'select'))
+    and (has_schema_privilege(n.oid, 'usage') or exists (select from pg_depend d join pg_rewrite r on r.oid = d.objid
+      where d.classid = 'pg_rewrite'::regclass and d.refclassid = 'pg_class'::regclass and d.refobjid = c.oid
+        and r.ev_class <> c.oid))
+    and (writes or has_any_column_privilege(c.oid, 'select'))
     and not exists (select from pg_depend where classid = 'pg_class'::regclass and objid = c.oid and deptype = 'e')
   order by 1`;
 

@@ -27,6 +27,12 @@ export function uncached({ sql, params }: SqlText): SqlText {
   return { sql: `with${recursive} ${fresh}${rest}`, params: [...params, randomId()] };
 }
 
+/** The server stops at the limit, so no more than that is ever held in memory. */
+export function limited({ sql, params }: SqlText, rows: number): SqlText {
+  const statement = sql.trimEnd().replace(/;$/, "");
+  return { sql: `with goppi_rows as (${statement}\n) select * from goppi_rows limit ${rows}`, params };
+}
+
 /** `SET` takes no parameters. Each character that could mean something is written as its code point. */
 export function literal(text: string): string {
   const spelt = (character: string): string => `\\U${character.codePointAt(0)?.toString(16).padStart(8, "0")}`;

@@ -1,9 +1,13 @@
 import type { SqlText, TargetState } from "../tool/backend.ts";
+import { Fault, logFault } from "../tool/fault.ts";
 import { SetupError } from "../tool/outcome.ts";
 import type { PostgresOptions } from "./options.ts";
 import { identifier } from "./statement.ts";
 
-type Run = (statement: SqlText) => Promise<{ id: string; revision: string }[]>;
+type Run = (statement: SqlText) => Promise<{ id: string; revision: string; value: unknown }[]>;
+
+/** A time as PostgreSQL writes it. The driver's `Date` has lost its microseconds, and so can't be compared. */
+const TIME_TEXT = /^\d+-\d\d-\d\d( |$)/;
 
 /** The targets as they are now. Rows are locked in one order, so that two operations can't deadlock over them. */
 export async function revisionsNow(
@@ -20,10 +24,21 @@ export async function revisionsNow(
       throw new SetupError(`No table is known for targets of type "${type}". Add it to postgresBackend's targets.`);
     const { table, id = "id", revision = "revision" } = typeof known === "string" ? { table: known } : known;
     const rows = await run({
-      sql: `select t.${identifier(id)}::text as id, t.${identifier(revision)}::text as revision
+      sql: `select t.${identifier(id)}::text as id, t.${identifier(revision)}::text as revision,
+          t.${identifier(revision)} as value
         from ${identifier(table)} t where t.${identifier(id)} = any($1) order by t.${identifier(id)} ${lock}`,
       params: [wanted.map((target) => target.id)],
     });
+    const untimely = wanted.some((target) => target.revision !== null && !TIME_TEXT.test(String(target.revision)));
+    if (untimely && rows[0]?.value instanceof Date) {
+      throw new Fault(
+        `The revision of ${table} is a time. Select it as ${revision}::text for the target and for left.`,
+      );
+    }
+    if (lock && rows.length === 0) {
+      const advice = "Unless it has just been deleted, check the id's column and the writer's policy for UPDATE.";
+      logFault("locking a target", new Fault(`The writer's role finds no such row in ${table}. ${advice}`));
+    }
     const texts = new Map(rows.map((row) => [row.id, row.revision]));
     found.push(
       wanted.map((target) => {

@@ -1,5 +1,5 @@
 import type { Env } from "./env.ts";
-import type { JsonObject } from "./outcome.ts";
+import type { JsonObject, Refusal } from "./outcome.ts";
 import type { Sensitivity } from "./risk.ts";
 
 export type Awaitable<Value> = Value | Promise<Value>;
@@ -91,7 +91,7 @@ export interface Backend<Reader = unknown, Writer = unknown> {
   /** Built only to execute a tool that is not READ, once for each attempt. */
   writer(user: User, env: Env, attempt: Attempt): Awaitable<Writer>;
   /** Whether the writer has done something that may last. From then on, a `Refusal` no longer says that nothing happened. */
-  mayHaveActed?(writer: Writer): boolean;
+  mayHaveActed?(writer: Writer, refusal: Refusal): boolean;
   /** The given targets as they are now. It lets goppi tell whether something that a tool created has changed since. */
   current?(reader: Reader, targets: readonly TargetState[]): Promise<TargetState[]>;
   ledger?: Ledger<Writer>;

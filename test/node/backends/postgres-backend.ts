@@ -1,6 +1,7 @@
 import { Client } from "pg";
-import { afterEach, describe, expect, test } from "vitest";
+import { afterEach, describe, expect, test, vi } from "vitest";
 import { postgresBackend } from "../../../src/postgres/backend.ts";
+import { Refusal } from "../../../src/tool/outcome.ts";
 
 const USER = { id: "u_owner", tenantId: "acme", roles: [], groups: [] };
 const ORDER = { type: "order", id: "1", revision: 1 };
@@ -33,6 +34,11 @@ export function postgresBackendTests(database) {
   async function altered(change, back) {
     await sql(change);
     opened.defer(() => sql(back));
+  }
+
+  function watchLog() {
+    const spy = opened.use(vi.spyOn(console, "error").mockImplementation(() => undefined));
+    return () => spy.mock.calls.join();
   }
 
   const note = async () => (await sql("select note from orders where id = 1"))[0].note;
@@ -74,6 +80,12 @@ export function postgresBackendTests(database) {
         "create view everything as table orders; grant select on everything to public",
         "drop view everything",
         "in everything.",
+      ],
+      [
+        `create schema hidden; create table hidden.copy as table orders;
+        create view copy with (security_invoker = on) as table hidden.copy; grant select on hidden.copy, copy to public`,
+        "drop schema hidden cascade",
+        "in hidden.copy.",
       ],
       [
         "grant update (note) on orders to orders_reader",
@@ -167,6 +179,30 @@ export function postgresBackendTests(database) {
       expect([error instanceof Error, error.failure?.code]).toEqual([true, code]);
     });
 
+    test("a cast that fails is logged, unless it is of the input, and no error quotes a value", async () => {
+      const [{ reader }, log] = [open(), watchLog()];
+      await expect(reader.query`select ${"secret"}::uuid`).rejects.toThrow("INVALID_INPUT");
+      expect(log()).toBe("");
+      await expect(reader.query`select current_setting('goppi.tenant_id')::uuid`).rejects.toThrow("INVALID_INPUT");
+      expect(log()).toContain("If a policy casts");
+      await expect(reader.query`select to_tsquery(${"top secret"})`).rejects.toThrow(/in tsquery\.$/);
+    });
+
+    test("a read stops at its limit, in order", async () => {
+      const { reader } = open();
+      const rows = await reader.query`select generate_series(1, 10000) as n order by n desc`;
+      expect(rows.map(({ n }) => n)).toEqual(Array.from({ length: 10000 }, (_, index) => 10000 - index));
+      await expect(reader.query`select generate_series(1, 1000000)`).rejects.toThrow("LIMIT_EXCEEDED");
+      expect(await reader.first`select 1 / (2 - n) as n from generate_series(1, 2) n`).toEqual({ n: 1 });
+    });
+
+    test("the reader's refusal does not speak for a tool that also acts elsewhere, as the tool's own does", async () => {
+      const { backend, reader, writer, begin } = open();
+      await begin([ORDER], false);
+      const refusals = [await reader.query`select ${"x"}::int`.catch((error) => error), new Refusal("NOT_FOUND")];
+      expect(refusals.map((refusal) => backend.mayHaveActed(writer, refusal))).toEqual([true, false]);
+    });
+
     test("one that takes too long is ended", async () => {
       await expect(open({ timeoutMs: 200 }).reader.query`select pg_sleep(60)`).rejects.toThrow(/timeout|within 200 ms/);
     });
@@ -199,6 +235,25 @@ export function postgresBackendTests(database) {
       expect(await backend.current(reader, [target, gone])).toEqual([target, { ...gone, revision: null }]);
       await sql("update orders set note = 'x' where id = 1");
       expect(await open(options).begin([target])).toBe("stale");
+    });
+
+    test("takes a time as the revision only as text, and says so", async () => {
+      await altered(
+        "alter table orders add updated_at timestamptz default now()",
+        "alter table orders drop updated_at",
+      );
+      const options = { targets: { order: { table: "orders", revision: "updated_at" } } };
+      const { reader, backend } = open(options);
+      const row = await reader.first`select updated_at, updated_at::text as text from orders where id = 1`;
+      const current = (revision) => backend.current(reader, [{ ...ORDER, revision }]);
+      expect(await current(row.text)).toEqual([{ ...ORDER, revision: row.text }]);
+      await expect(current(row.updated_at.toISOString())).rejects.toThrow("updated_at::text");
+    });
+
+    test("logs a target that the writer can't find", async () => {
+      const log = watchLog();
+      expect(await open().begin([{ ...ORDER, id: "5" }])).toBe("stale");
+      expect(log()).toContain("the writer's policy");
     });
 
     test("keeps a fenced attempt from ever committing", async () => {

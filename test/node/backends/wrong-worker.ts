@@ -14,7 +14,7 @@ const wrongRead = defineTool({
   scopes: ["orders:write"],
   input: z.strictObject({}),
   output: z.object({}),
-  execute: ({ reader }) => reader.first`with gone as (delete from orders returning id) select count(*) from gone`,
+  execute: ({ reader }) => reader.first`delete from orders returning id`,
 });
 
 const scopes = { "orders:write": "Change orders" };
