@@ -28,6 +28,8 @@ const CALL: Attributes = {
   },
   action: {
     tool: "meeting_update",
+    provider: "",
+    trust: "OWN",
     risk: "WRITE",
     undo: false,
     external: false,

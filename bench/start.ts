@@ -38,7 +38,7 @@ function timeCommand(): number {
 /** The Worker's size and start-up as wrangler reports them, and how soon the command answers. */
 export async function measureStart({ quick }: { quick: boolean }): Promise<Report> {
   progress("Bundling and starting");
-  const runs = quick ? 2 : 7;
+  const runs = quick ? 1 : 7;
   const table = {
     "the reference Worker": startOf("src/app/worker.ts", runs),
     "with 500 tools": startOf("bench/workers/wide.ts", runs),
