@@ -1,6 +1,7 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import * as z from "zod";
 import { Refusal, restBackend } from "../src/index.ts";
+import { logFault } from "../src/tool/fault.ts";
 
 const NAMES = { url: "API_URL", readKey: "READ_KEY", writeKey: "WRITE_KEY" };
 const ENV = { API_URL: "https://api.test/v1/", READ_KEY: "r", WRITE_KEY: "w" };
@@ -109,13 +110,18 @@ describe("a revision", () => {
     expect((await writer.post([loaded, "comments"], {})).revision).toBe('"3"');
   });
 
-  test.each([
-    ["a job's", '"1"', () => status(202, null, { ETag: '"job"' })],
-    ["one that reads don't give", undefined, () => note('"2"')],
-  ])("is what the next read will give, when the write's ETag is %s", async (_, etag, written) => {
-    const { reader, writer } = open([note(etag), written(), note(etag), note(etag)]);
+  test("is what the next read will give, when only writes are answered with an ETag", async () => {
+    const { reader, writer } = open([note(), note('"2"'), note(), note()]);
     const { revision } = await writer.patch(await reader.get(["notes", 1], Note), {});
     expect(revision).toBe((await reader.get(["notes", 1], Note)).revision);
+  });
+
+  test.each([
+    ["was only accepted", () => [status(202, null, { ETag: '"job"' })]],
+    ["can't be read back", () => [status(204), status(502)]],
+  ])("is not taken to be the old one when the change %s", async (_, answers) => {
+    const { reader, writer } = open([note('"1"'), ...answers()]);
+    expect((await writer.patch(await reader.get(["notes", 1], Note), {})).revision).toBe("unseen");
   });
 
   test("moves on with the writer's own changes, each under its own key", async () => {
@@ -232,6 +238,12 @@ describe("an answer", () => {
     await expect(reader.get(["notes"], Note)).rejects.toThrow("other than JSON");
     expect((await reader.get(["notes"], Note)).data).toEqual({ title: "A" });
   });
+});
+
+test("a result that does not fit its schema is logged by its field, without its value", () => {
+  using log = vi.spyOn(console, "error").mockImplementation(() => undefined);
+  logFault("a call", Note.safeParse({ title: ["secret"] }).error);
+  expect(log.mock.calls).toEqual([[expect.stringMatching(/schema\. value\.title: expected string$/)]]);
 });
 
 test.each([

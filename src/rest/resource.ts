@@ -1,6 +1,6 @@
 import type * as z from "zod";
 import { canonical, sha256 } from "../tool/digest.ts";
-import { Fault } from "../tool/fault.ts";
+import { Fault, misfits } from "../tool/fault.ts";
 import { Refusal } from "../tool/outcome.ts";
 import type { Answer } from "./client.ts";
 import type { Path, Query } from "./url.ts";
@@ -57,11 +57,5 @@ export function dataOf<Data>({ body, status }: Answer, schema: z.ZodType<Data>):
   }
   const parsed = schema.safeParse(json);
   if (parsed.success) return parsed.data;
-  // The log is told where and how, and never the value.
-  const issues = parsed.error.issues.slice(0, 3).map((issue) => {
-    const how = issue.code === "invalid_type" ? `expected ${issue.expected}` : issue.code;
-    const path = issue.path.map((key) => (/^\w+$/.test(String(key)) ? key : "*"));
-    return `${["body", ...path].join(".")}: ${how}`;
-  });
-  throw new Fault(`The API's answer does not fit the tool's schema. ${issues.join("; ")}`);
+  throw new Fault(`The API's answer does not fit the tool's schema. ${misfits(parsed.error, "body")}`);
 }

@@ -1,4 +1,5 @@
 import type * as z from "zod";
+import { UNSEEN } from "../tool/backend.ts";
 import { logFault } from "../tool/fault.ts";
 import { SetupError } from "../tool/outcome.ts";
 import type { Answer, Client, Message } from "./client.ts";
@@ -101,8 +102,9 @@ export class RestWriter {
     const { resource, itself } = where;
     const { etag, headers, status } = answer;
     if (!resource) return { data, headers, revision: etag ?? hashOf(data) };
-    // The ETag that answers a POST is that of whatever it created, and a 202's is that of the job.
-    const comparable = itself && method !== "POST" && status !== 202 && isEtag(resource.revision);
+    if (status === 202) return { data, headers, revision: UNSEEN };
+    // The ETag that answers a POST is that of whatever it created.
+    const comparable = itself && method !== "POST" && isEtag(resource.revision);
     if (!comparable || !etag) return { data, headers, revision: await this.#revisionNow(resource) };
     this.#etags.set(resource, etag);
     return { data, headers, revision: etag };
@@ -145,6 +147,6 @@ export class RestWriter {
   /** The write has succeeded, so failing to read its revision must not put that in doubt. */
   async #revisionNow(resource: RestResource): Promise<string> {
     const now = await readAgain(this.#reader, resource).catch((error) => logFault("reading after a write", error));
-    return (now ?? resource).revision;
+    return now?.revision ?? UNSEEN;
   }
 }

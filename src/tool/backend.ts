@@ -15,6 +15,12 @@ export interface User {
 /** A counter, an ETag or a content hash: anything that differs once the target has changed. */
 export type Revision = string | number;
 
+/**
+ * For `left`, when a change has not shown itself yet or could not be read back. It matches no revision, so there is no
+ * undo; and a duplicate replays, since nothing says that the change no longer holds.
+ */
+export const UNSEEN = "unseen";
+
 /** A target at a revision. A revision of `null` means that it no longer exists. */
 export interface TargetState {
   type: string;

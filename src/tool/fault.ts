@@ -1,3 +1,4 @@
+import * as z from "zod";
 import { SetupError } from "./outcome.ts";
 
 /** A failure whose message is written for the log. Unlike a `SetupError`'s, no page shows it. */
@@ -5,7 +6,18 @@ export class Fault extends Error {
   override readonly name = "Fault";
 }
 
+/** Where and how a value does not fit its schema, and never the value. */
+export function misfits({ issues }: z.ZodError, root: string): string {
+  const told = issues.slice(0, 3).map((issue) => {
+    const how = issue.code === "invalid_type" ? `expected ${issue.expected}` : issue.code;
+    const path = issue.path.map((key) => (/^\w+$/.test(String(key)) ? key : "*"));
+    return `${[root, ...path].join(".")}: ${how}`;
+  });
+  return told.join("; ");
+}
+
 function describe(error: unknown): string {
+  if (error instanceof z.ZodError) return `A value does not fit its schema. ${misfits(error, "value")}`;
   if (!(error instanceof Error)) return typeof error;
   // Other messages may quote arguments or rows: Drizzle's lists a query's parameters.
   const quotable =
