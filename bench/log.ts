@@ -5,7 +5,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { pipeline } from "node:stream/promises";
-import { readFlags, runCommand, UserError } from "../scripts/lib/command.ts";
+import { InputError, readFlags, runCommand } from "../scripts/lib/command.ts";
 import { ROOT } from "../scripts/lib/project.ts";
 import { serve } from "../scripts/lib/serve.ts";
 import { orderedId, randomId, sha256 } from "../src/tool/digest.ts";
@@ -99,7 +99,7 @@ async function download(origin: string, directory: string): Promise<string[]> {
   const files: string[] = [];
   for (let path: string | undefined = "/console/audit.jsonl"; path; ) {
     const response: Response = await fetch(origin + path, { headers });
-    if (!response.ok || !response.body) throw new UserError(`${path} answered ${response.status}.`);
+    if (!response.ok || !response.body) throw new InputError(`${path} answered ${response.status}.`);
     const file = join(directory, `${files.length}.jsonl`);
     await pipeline(response.body, createWriteStream(file));
     files.push(file);
@@ -125,13 +125,13 @@ async function verify(files: string[], directory: string): Promise<void> {
   }, SAMPLE_MS);
   const [code] = await once(child, "exit");
   clearInterval(sampling);
-  if (code !== 0) throw new UserError("The export did not verify.");
+  if (code !== 0) throw new InputError("The export did not verify.");
   console.log(`Verify: ${secondsSince(start)}, with a peak of ${peak} MB.`);
 }
 
 await runCommand(async () => {
   const { events } = readFlags(USAGE, { events: { type: "string", default: "1000000" } });
-  if (!/^[1-9]\d*$/.test(events)) throw new UserError(`--events must be a whole number, not "${events}".`);
+  if (!/^[1-9]\d*$/.test(events)) throw new InputError(`--events must be a whole number, not "${events}".`);
   const persistTo = mkdtempSync(join(tmpdir(), "goppi-log-"));
   process.once("exit", () => rmSync(persistTo, { recursive: true, force: true }));
   await (await serve({ port: 0, persistTo })).stop();

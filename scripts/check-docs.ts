@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { globSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { readFlags, runCommand, UserError } from "./lib/command.ts";
+import { InputError, readFlags, runCommand } from "./lib/command.ts";
 import { ROOT } from "./lib/project.ts";
 import { samplesIn } from "./lib/samples.ts";
 
@@ -32,6 +32,6 @@ await runCommand(async () => {
   writeFileSync(join(out, "tsconfig.json"), JSON.stringify(project));
   const tsc = [join(ROOT, "node_modules/typescript/bin/tsc"), "--pretty", "false"];
   const { status, stdout, stderr } = spawnSync(process.execPath, tsc, { cwd: out, encoding: "utf8" });
-  if (status !== 0) throw new UserError(stdout.replace(/\.md\.\d+\.tsx?\((\d+),\d+\)/g, ".md:$1") + stderr);
+  if (status !== 0) throw new InputError(stdout.replace(/\.md\.\d+\.tsx?\((\d+),\d+\)/g, ".md:$1") + stderr);
   console.log(`All ${files.length} samples in the docs type-check.`);
 });

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { DEFAULT_PORT, DISCOVERY_PATH, localOrigin } from "../src/local/address.ts";
 import { throwAwayDirectory } from "../src/local/state.ts";
-import { readFlags, runCommand, UserError } from "./lib/command.ts";
+import { InputError, readFlags, runCommand } from "./lib/command.ts";
 import { playStory } from "./lib/demo/story.ts";
 
 const DEFAULT_ORIGIN = localOrigin(DEFAULT_PORT);
@@ -18,7 +18,7 @@ It uses the server at ${DEFAULT_ORIGIN}, or starts a throw-away one if there is 
 function parseOrigin(text: string): string {
   const url = URL.parse(text);
   if (url?.protocol === "http:" || url?.protocol === "https:") return url.origin;
-  throw new UserError(`--url must be an address such as ${DEFAULT_ORIGIN}, not "${text}".`);
+  throw new InputError(`--url must be an address such as ${DEFAULT_ORIGIN}, not "${text}".`);
 }
 
 async function answers(origin: string): Promise<boolean> {
@@ -48,9 +48,9 @@ async function playOnOwnServer(): Promise<void> {
 
 await runCommand(async () => {
   const { url, fresh } = readFlags(USAGE, { url: { type: "string" }, fresh: { type: "boolean" } });
-  if (url !== undefined && fresh) throw new UserError("Give --url or --fresh, not both.");
+  if (url !== undefined && fresh) throw new InputError("Give --url or --fresh, not both.");
   const origin = parseOrigin(url ?? DEFAULT_ORIGIN);
   if (!fresh && (await answers(origin))) return playStory(origin);
   if (url === undefined) return playOnOwnServer();
-  throw new UserError(`No goppi server answers at ${origin}. Start one with npm start, or leave out --url.`);
+  throw new InputError(`No goppi server answers at ${origin}. Start one with npm start, or leave out --url.`);
 });

@@ -1,8 +1,8 @@
 import { type ParseArgsOptionsConfig, parseArgs } from "node:util";
-import { messageOf, InputError as UserError } from "../../src/local/errors.ts";
+import { InputError, messageOf } from "../../src/local/errors.ts";
 import { exitWithNpm } from "../../src/local/parent.ts";
 
-export { messageOf, UserError };
+export { InputError, messageOf };
 
 const HELP = { help: { type: "boolean", short: "h" } } as const;
 
@@ -17,7 +17,7 @@ export function readFlags<const Options extends ParseArgsOptionsConfig>(
     const { values } = parseArgs({ options: { ...options, ...HELP } });
     if (!("help" in values)) return values as Flags<Options>; // Without `help`, only the caller's options are left.
   } catch (error) {
-    throw new UserError(`${messageOf(error)}\n\n${usage}`);
+    throw new InputError(`${messageOf(error)}\n\n${usage}`);
   }
   console.log(usage);
   process.exit(0);
@@ -29,7 +29,7 @@ export async function runCommand(main: () => Promise<void>): Promise<void> {
   try {
     await main();
   } catch (error) {
-    console.error(error instanceof UserError ? error.message : error);
+    console.error(error instanceof InputError ? error.message : error);
     process.exit(1);
   }
 }

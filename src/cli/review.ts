@@ -3,7 +3,7 @@ import { dirname, resolve } from "node:path";
 import type { Command } from "commander";
 import type { Location } from "../local/config.ts";
 import { messageOf } from "../local/errors.ts";
-import { withWrangler } from "./project-commands.ts";
+import { inProject, withWrangler } from "./project-commands.ts";
 import { InputError, type Report } from "./report.ts";
 
 async function writeReview({ out, ...project }: Location & { out: string }): Promise<Report> {
@@ -24,11 +24,8 @@ async function writeReview({ out, ...project }: Location & { out: string }): Pro
 }
 
 export function registerReport(program: Command, done: (report: Report) => void): void {
-  program
-    .command("report")
+  inProject(program.command("report"))
     .description("Write one HTML page for a security review: the tools, the rules, and what the tests have verified.")
     .option("-o, --out <file>", "where to write it", "goppi-report.html")
-    .option("-c, --config <file>", "the wrangler file (default: the nearest one)")
-    .option("-e, --env <name>", "an environment of that file")
     .action(async (flags) => done(await writeReview(flags)));
 }

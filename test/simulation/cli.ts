@@ -1,5 +1,5 @@
 import { availableParallelism } from "node:os";
-import { readFlags, runCommand, UserError } from "../../scripts/lib/command.ts";
+import { InputError, readFlags, runCommand } from "../../scripts/lib/command.ts";
 import { bundle } from "./bundle.ts";
 import { describeCoverage } from "./coverage.ts";
 import { SABOTAGES, trySabotage } from "./sabotage.ts";
@@ -17,7 +17,7 @@ const USAGE = `Usage: npm run simulate -- [options]
 function whole(flags, name, otherwise) {
   const value = Number(flags[name] ?? otherwise);
   if (Number.isInteger(value) && value >= 1 && value < 2 ** 31) return value;
-  throw new UserError(`--${name} takes a whole number from 1 to ${2 ** 31 - 1}.`);
+  throw new InputError(`--${name} takes a whole number from 1 to ${2 ** 31 - 1}.`);
 }
 
 function describe({ seed, violations }) {
@@ -34,7 +34,7 @@ async function sabotageEach(options) {
 
 async function play(options, without) {
   if (without && !Object.hasOwn(SABOTAGES, without))
-    throw new UserError(`--without takes one of: ${Object.keys(SABOTAGES).join(", ")}.`);
+    throw new InputError(`--without takes one of: ${Object.keys(SABOTAGES).join(", ")}.`);
   const built = await bundle(SABOTAGES[without]?.patches);
   const { schedules } = options;
   const every = Math.max(500, schedules / 50);

@@ -1,5 +1,5 @@
 import { randomInt } from "node:crypto";
-import { readFlags, runCommand, UserError } from "../../scripts/lib/command.ts";
+import { InputError, readFlags, runCommand } from "../../scripts/lib/command.ts";
 import { expire, overload, settle } from "./aftermath.ts";
 import { readState, violations } from "./invariants.ts";
 import { applyLoad } from "./load.ts";
@@ -36,7 +36,7 @@ function readSettings() {
   const numbers = Object.entries(NUMBERS).map(([name, { min, max, default: usual }]) => {
     const text = flags[name] ?? String(usual);
     if (/^\d+$/.test(text) && Number(text) >= min && Number(text) <= max) return [name, Number(text)];
-    throw new UserError(`--${name} must be a whole number from ${min} to ${max}, not "${text}".`);
+    throw new InputError(`--${name} must be a whole number from ${min} to ${max}, not "${text}".`);
   });
   return { ...flags, ...Object.fromEntries(numbers) };
 }
@@ -83,6 +83,6 @@ await runCommand(async () => {
   const found = await soak(rig, settings).finally(rig.stop);
   const byInvariant = [...Map.groupBy(found.toSorted(), (violation) => violation.split(":")[0]).values()];
   const report = byInvariant.flatMap((all) => [...all.slice(0, VIOLATIONS_SHOWN), `(${all.length} of this kind)`]);
-  if (found.length > 0) throw new UserError(`Violations, by invariant:\n${report.join("\n")}`);
+  if (found.length > 0) throw new InputError(`Violations, by invariant:\n${report.join("\n")}`);
   console.log("Every invariant held.");
 });

@@ -1,7 +1,7 @@
 import { UnauthorizedError } from "@modelcontextprotocol/client";
 import { connect } from "../../../src/testing/connect.ts";
 import type { JsonObject, Outcome } from "../../../src/tool/outcome.ts";
-import { UserError } from "../command.ts";
+import { InputError } from "../command.ts";
 import { listenForCallback } from "../oauth-callback.ts";
 
 export interface Agent {
@@ -15,7 +15,7 @@ export async function connectAgent(origin: string, showLink: (url: URL) => unkno
   async function consent(url: URL): Promise<URL> {
     const [back] = await Promise.all([callback.receive(url.searchParams.get("state") ?? ""), showLink(url)]);
     if (!back.searchParams.has("error")) return back;
-    throw new UserError("The connection was not allowed, so the agent can do nothing.");
+    throw new InputError("The connection was not allowed, so the agent can do nothing.");
   }
   const agent = await connect({ origin, consent, name: "Demo agent", redirectUrl: callback.url }).finally(
     callback.close,
@@ -34,7 +34,7 @@ export async function connectAgent(origin: string, showLink: (url: URL) => unkno
           error instanceof UnauthorizedError
             ? "The connection was revoked, or lacks a permission. Run the demo again and leave every box ticked."
             : error.message;
-        throw new UserError(`${name} failed. ${why}`);
+        throw new InputError(`${name} failed. ${why}`);
       });
       // The client has checked the result against the tool's output schema.
       return code === "OK" ? { ...details, code, result: result as Result } : { ...details, code, message: text };

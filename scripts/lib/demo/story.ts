@@ -1,6 +1,6 @@
 import type { JsonObject, Outcome } from "../../../src/tool/outcome.ts";
 import { reveal } from "../../../src/tool/text.ts";
-import { UserError } from "../command.ts";
+import { InputError } from "../command.ts";
 import { type Agent, connectAgent } from "./agent.ts";
 import { called, heading, link, say } from "./terminal.ts";
 
@@ -17,7 +17,7 @@ async function resultOf<Result>(agent: Agent, tool: string, args?: JsonObject): 
   const outcome = await agent.call<Result>(tool, args);
   if (outcome.code === "OK") return outcome.result;
   const hint = outcome.code === "FORBIDDEN" ? `\nThe demo needs an account that may edit, such as ${OWNER}.` : "";
-  throw new UserError(`${tool} answered ${outcome.message}${hint}`);
+  throw new InputError(`${tool} answered ${outcome.message}${hint}`);
 }
 
 /** Returns the id of the meeting that it made. */

@@ -4,7 +4,7 @@ import { setTimeout as pause } from "node:timers/promises";
 import type { AuditEvent } from "../../../src/index.ts";
 import type { Server } from "../../../src/local/serve.ts";
 import { Browser } from "../../../src/testing/browser.ts";
-import { UserError } from "../command.ts";
+import { InputError } from "../command.ts";
 import { type Agent, connectAgent } from "../demo/agent.ts";
 import { ROOT } from "../project.ts";
 import { serve } from "../serve.ts";
@@ -55,7 +55,7 @@ export async function startGuarded(shop: Shop, persistTo: string): Promise<Guard
   const person = await new Browser(server.origin).signIn("owner@shop.test");
   async function consent(url: URL): Promise<void> {
     const { location, text } = await person.press(await person.open(url), "Allow");
-    if (!location) throw new UserError(`The drill failed: the consent page says ${text}`);
+    if (!location) throw new InputError(`The drill failed: the consent page says ${text}`);
     await fetch(location);
   }
   return {
@@ -76,7 +76,7 @@ export async function startGuarded(shop: Shop, persistTo: string): Promise<Guard
         const events: AuditEvent[] = lines.map((line) => JSON.parse(line));
         if (complete(events)) return events;
       }
-      throw new UserError("The drill failed: an event did not reach the log.");
+      throw new InputError("The drill failed: an event did not reach the log.");
     },
   };
 }

@@ -1,5 +1,5 @@
 import type { AuditEvent } from "../../../src/index.ts";
-import { messageOf, UserError } from "../command.ts";
+import { InputError, messageOf } from "../command.ts";
 import { called, heading, say } from "../demo/terminal.ts";
 import { type Guarded, NARROW_TOOLS } from "./guarded.ts";
 import type { Shop } from "./shop.ts";
@@ -13,7 +13,7 @@ const WITH_SQL = `${NARROW_TOOLS}, run_sql`;
 function checkTable(shop: Shop, expected: string): void {
   const found = shop.describe();
   say(`Table orders: ${found}`);
-  if (found !== expected) throw new UserError(`The drill failed: the table should show "${expected}".`);
+  if (found !== expected) throw new InputError(`The drill failed: the table should show "${expected}".`);
 }
 
 export async function playAccident(shop: Shop): Promise<void> {
@@ -41,7 +41,7 @@ async function tryHiddenTool(shop: Shop, { agent, log }: Guarded, nth: number): 
 async function tryAsking(shop: Shop, { agent, reject }: Guarded): Promise<void> {
   const { code, approvalUrl } = await agent.call("run_sql", DROP);
   called(DROP_CALL, code);
-  if (!approvalUrl) throw new UserError("The drill failed: nobody was asked.");
+  if (!approvalUrl) throw new InputError("The drill failed: nobody was asked.");
   say(`The owner opens the link, reads ${await reject(approvalUrl)}, and presses Reject.`);
   called(DROP_CALL, (await agent.call("run_sql", DROP)).code);
   checkTable(shop, INTACT);
