@@ -20,7 +20,8 @@ function commands(done: (report: Report) => void): Command {
     .description("Tools for a goppi deployment.")
     .option("--json", "print the result as one line of JSON")
     .configureHelp({ showGlobalOptions: true })
-    .configureOutput({ outputError: () => undefined })
+    // The console, unlike the stream, survives a reader such as `head` that leaves early.
+    .configureOutput({ outputError: () => undefined, writeOut: (text) => console.log(text.replace(/\n$/, "")) })
     .addHelpText("afterAll", EXIT_CODES)
     .exitOverride();
   registerProjectCommands(program, done);
