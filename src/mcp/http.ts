@@ -1,3 +1,4 @@
+import { EventSourceParserStream } from "eventsource-parser/stream";
 import { MCP_PATH } from "../auth/oauth.ts";
 import { isLoopback } from "../auth/same-origin.ts";
 
@@ -41,12 +42,10 @@ export async function withAnyAccept(
   const response = await serve(new Request(request.url, { method: "POST", headers }));
   if (accept.includes(STREAM_TYPE) || !response.headers.get("content-type")?.includes(STREAM_TYPE)) return response;
   // A subscription's stream never ends, so this stops at the first message that is not progress.
-  let text = "";
-  for await (const chunk of response.body?.pipeThrough(new TextDecoderStream()) ?? []) {
-    text += chunk;
-    const messages = [...text.matchAll(/(?:^|\n)data: ([^\n]+)(?=\n)/g)].map(([, data = ""]) => data);
-    const message = messages.find((data) => JSON.parse(data).method !== "notifications/progress");
-    if (message) return new Response(message, { status: response.status, headers: { "Content-Type": JSON_TYPE } });
+  const events = response.body?.pipeThrough(new TextDecoderStream()).pipeThrough(new EventSourceParserStream());
+  for await (const { data } of events ?? []) {
+    if (!data || JSON.parse(data).method === "notifications/progress") continue;
+    return new Response(data, { status: response.status, headers: { "Content-Type": JSON_TYPE } });
   }
   throw new TypeError("The stream ended without a message.");
 }

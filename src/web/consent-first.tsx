@@ -28,6 +28,13 @@ function remoteSignInUrl(c: WebContext): string | undefined {
   return c.env.config.identity.signIn.remote ? signInUrl(c, false) : undefined;
 }
 
+/** Whatever `/authorize` answers, an earlier Allow is used up: the page asks anew, or it was this one's to use. */
+export const usesUpConsent: MiddlewareHandler<Web> = async (c, next) => {
+  await next();
+  const given = givenFirst(c);
+  if (await given.read()) c.header("Set-Cookie", given.clear(), { append: true });
+};
+
 export const askFirst: MiddlewareHandler<Web> = async (c, next) => {
   if (!remoteSignInUrl(c) || (await c.env.config.identity.signIn.session(c.req.raw, c.env.guard.env))) return next();
   const request = await requestOf(c);
@@ -46,7 +53,8 @@ export const answerFirst: MiddlewareHandler<Web> = async (c, next) => {
   if (!c.req.header("origin") || isCrossOrigin(c.req.raw)) return refuseForm(c.req.raw, c.env.config.name);
   const request = await requestOf(c);
   const form = await textFieldsOf(c);
-  if (form.get("decision") !== "allow") return c.redirect(authorizationErrorRedirect(request, "access_denied"), 303);
-  c.header("Set-Cookie", await givenFirst(c).write(knownScopes(c, form.getAll("scope"))));
-  return c.redirect(signIn, 303);
+  const allowed = form.get("decision") === "allow";
+  const given = givenFirst(c);
+  c.header("Set-Cookie", allowed ? await given.write(knownScopes(c, form.getAll("scope"))) : given.clear());
+  return c.redirect(allowed ? signIn : authorizationErrorRedirect(request, "access_denied"), 303);
 };

@@ -5,7 +5,7 @@ import { decideOnConnecting } from "../guard/decision.ts";
 import { recordDeclinedConnection, recordRefusedConnection } from "../tenant/connections.ts";
 import type { Caller } from "../tenant/entitlement.ts";
 import { randomId } from "../tool/digest.ts";
-import { answerFirst, askFirst, givenFirst } from "./consent-first.tsx";
+import { answerFirst, askFirst, givenFirst, usesUpConsent } from "./consent-first.tsx";
 import { Consent } from "./consent-page.tsx";
 import { helpersOf, offeredScopes, requestOf } from "./consent-request.ts";
 import { field, notMember, pageOptions, say, signedIn, type Web, type WebContext } from "./context.tsx";
@@ -35,16 +35,14 @@ async function ask(c: WebContext): Promise<Response> {
   const tenants = await config.identity.tenants(userId, guard.env);
   const [tenant, ...others] = tenants;
   if (!tenant) return notMember(c);
-  const first = givenFirst(c);
-  const allowed = await first.read();
+  const allowed = await givenFirst(c).read();
   if (allowed && others.length === 0) {
     const caller = await guard.authenticate({ userId, tenantId: tenant.id });
-    const headers = new Headers({ "Set-Cookie": first.clear(), "Cache-Control": "no-store" });
+    const headers = new Headers({ "Cache-Control": "no-store" });
     return caller ? connect(c, caller, { ...request, scope: allowed }, headers) : notMember(c);
   }
   const client = clientOf(await helpersOf(c).describeConsent(request));
   const { handle, headers } = await helpersOf(c).beginConsent(request);
-  if (allowed) headers.append("Set-Cookie", first.clear());
   return page(
     { ...pageOptions(c, say(c, consentWords).title), headers, leavesSite: true },
     <Consent c={c} client={client} tenants={tenants} ticked={allowed ?? offeredScopes(c, request)} handle={handle} />,
@@ -69,7 +67,7 @@ async function answer(c: WebContext): Promise<Response> {
 }
 
 export const consent = new Hono<Web>()
-  .get("/", askFirst, signedIn, ask)
+  .get("/", usesUpConsent, askFirst, signedIn, ask)
   .post("/", answerFirst, signedIn, answer)
   .onError((error, c) => {
     if (!(error instanceof AuthorizationError || error instanceof CimdFetchError)) throw error;

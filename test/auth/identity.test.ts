@@ -185,6 +185,17 @@ describe("OpenID Connect", () => {
       expect(await connections()).toEqual([]);
     });
 
+    test.each([
+      ["Deny", ({ person, page }) => person.press(page, "Deny")],
+      ["coming back signed out", ({ person, link }) => person.open(link())],
+    ])("%s takes back an Allow", async (_, act) => {
+      const scene = await asked();
+      const sent = await scene.person.press(scene.page, "Allow");
+      await act(scene);
+      expect((await scene.signIn(sent)).text).toContain("Connect Notes");
+      expect(await scene.connections()).toEqual([]);
+    });
+
     test("someone in several tenants then picks one, and keeps their ticks", async () => {
       const { person, page, signIn, connections, org } = await asked();
       const picker = await signIn(await person.press(page, "Allow", { scope: [] }), { org: [org, `${org}-2`] });

@@ -43,6 +43,16 @@ test.each([
   expect(await agent.call("chart")).toMatchObject({ code: "OK", result: { author: "o***@acme.test" } });
 });
 
+test("a client that takes only JSON gets the result, and none of the progress", async () => {
+  function execute({ progress }) {
+    for (let done = 0; done < 200; done++) progress(done);
+    return { result: { data: "", author: "" }, left: [] };
+  }
+  const { world, agent } = await setUp({ tools: [chart({ execute })] });
+  const body = message("tools/call", { name: "chart", _meta: { progressToken: 1 } });
+  expect((await postMcp(world, agent.token, body, { headers: { accept: "application/json" } })).code).toBe("OK");
+});
+
 describe.each(CLIENTS)("%s", (kind) => {
   test("gets a tool's own content, masked, from operation_get and from a repeated call", async () => {
     const { agent } = await setUp({ kind, tools: [chart({ approval: "always" })] });
