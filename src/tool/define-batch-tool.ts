@@ -126,5 +126,5 @@ export function defineBatchTool<In extends z.ZodObject, Reader, Item, Writer>(
     },
     ...(undo && { undo: (context) => undo({ ...context, items: context.loaded.items }) }),
   });
-  return Object.assign(tool, { refused: ({ refused }: Selection<Item>) => refused });
+  return Object.assign(tool, { maxTargets, refused: ({ refused }: Selection<Item>) => refused });
 }

@@ -41,30 +41,32 @@ const zodObject = z.instanceof(z.ZodObject, { error: "expected a zod object sche
 /** One dotted or long name makes some clients hide every tool. */
 export const toolName = z.string().regex(/^[a-zA-Z0-9_-]{1,48}$/, "use 1 to 48 letters, digits, _ or -");
 
-const traits = z.object({
-  name: toolName,
-  title: z.string().optional(),
-  description: z.string().min(1),
-  risk: z.enum(RISKS),
-  scopes: z.array(z.string()),
-  owner: z.string().optional(),
-  provider: z.string().min(1).optional(),
-  trust: z.enum(TRUSTS).optional(),
-  openTo: z.strictObject({ tenants: z.array(z.string()), roles: z.array(z.string()) }).optional(),
-  version: z.string().optional(),
-  approval: z.enum(["always", "step-up"]).optional(),
-  external: z.boolean().optional(),
-  overwrites: z.boolean().optional(),
-  cost: z.number().nonnegative().optional(),
-  retry: z.enum(["never", "ledger", "deduplicated"]).optional(),
-  exports: z.boolean().optional(),
-  discloses: z.boolean().optional(),
-  quota: quota.optional(),
-  queued: z.boolean().optional(),
-  unwinds: z.boolean().optional(),
-  mask: z.array(z.string()).optional(),
-  secrets: z.array(z.string()).optional(),
-} satisfies Record<keyof ToolTraits, z.ZodType>);
+const traits = z
+  .object({
+    name: toolName,
+    title: z.string().optional(),
+    description: z.string().min(1),
+    risk: z.enum(RISKS),
+    scopes: z.array(z.string()),
+    owner: z.string().optional(),
+    provider: z.string().min(1).optional(),
+    trust: z.enum(TRUSTS).optional(),
+    openTo: z.strictObject({ tenants: z.array(z.string()), roles: z.array(z.string()) }).optional(),
+    version: z.string().optional(),
+    approval: z.enum(["always", "step-up"]).optional(),
+    external: z.boolean().optional(),
+    overwrites: z.boolean().optional(),
+    cost: z.number().nonnegative().optional(),
+    retry: z.enum(["never", "ledger", "deduplicated"]).optional(),
+    exports: z.boolean().optional(),
+    discloses: z.boolean().optional(),
+    quota: quota.optional(),
+    queued: z.boolean().optional(),
+    unwinds: z.boolean().optional(),
+    mask: z.array(z.string()).optional(),
+    secrets: z.array(z.string()).optional(),
+  } satisfies Record<keyof ToolTraits, z.ZodType>)
+  .extend({ maxTargets: z.int().optional() });
 
 const definition = z.strictObject({
   ...traits.shape,

@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
-import { LIMITS } from "../../src/index.ts";
+import * as z from "zod";
+import { defineBatchTool, LIMITS } from "../../src/index.ts";
+import { createRegistry } from "../../src/tool/registry.ts";
 import { outsideTool } from "../support/outside.ts";
 import { addMeetings, archivedIds, changesNothing, setUp } from "../support/steps.ts";
 import { ORIGIN } from "../support/world.ts";
@@ -35,4 +37,14 @@ test("a form may take 1 MiB, and not a byte more", async () => {
   expect(await world.sql("select 1 from meetings where tenant_id = ? and title = 'Padded'", world.acme)).toHaveLength(
     1,
   );
+});
+
+test("a batch tool's limit is part of its hash, and so of the policy version", () => {
+  const { backend, preview } = outsideTool().tool;
+  const traits = { backend, preview, name: "sweep", description: "Sweep.", risk: "WRITE", scopes: [] };
+  const hashAt = (maxTargets) => {
+    const tool = defineBatchTool({ ...traits, input: z.strictObject({}), maxTargets });
+    return createRegistry([tool]).get("sweep").hash;
+  };
+  expect(new Set([10, 10, 20].map(hashAt)).size).toBe(2);
 });
