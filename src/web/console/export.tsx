@@ -66,7 +66,7 @@ async function listDownloads(c: WebContext): Promise<Response> {
       </ul>
       <p class="soft">{t.verify}</p>
       <p>
-        <code>npx goppi audit verify audit*.jsonl --checkpoints checkpoints.json</code>
+        <code>goppi audit verify audit*.jsonl --checkpoints checkpoints.json</code>
       </p>
     </section>,
   );

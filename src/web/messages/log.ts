@@ -35,7 +35,10 @@ export const logWords = catalogue({
   },
   any: { en: "Any", ko: "전체" },
   onlyShadow: { en: "Only where it mattered", ko: "판단이 달랐던 것만" },
-  actors: { en: { agent: "Agent", human: "Human" }, ko: { agent: "에이전트", human: "사람" } },
+  actors: {
+    en: { agent: "Agent", human: "Human", system: "System" },
+    ko: { agent: "에이전트", human: "사람", system: "시스템" },
+  },
   onBehalf: {
     en: (client: string, person: string) => `${client}, for ${person}`,
     ko: (client, person) => `${person}의 ${client}`,
