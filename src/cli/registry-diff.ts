@@ -1,3 +1,4 @@
+import { holdersOf } from "../gateway/credentials.ts";
 import type { UpstreamEntry } from "../gateway/registry-file.ts";
 import { quote } from "../tool/text.ts";
 import { findUpstream, readRegistry } from "./registry-store.ts";
@@ -31,7 +32,11 @@ export async function diff(only: string | undefined, { file, asTenant }: DiffOpt
   const registry = await readRegistry(file);
   const named = only === undefined ? undefined : findUpstream(registry, only);
   if (only !== undefined && !named) throw new InputError(`${file} has no upstream ${quote(only)}.`);
-  const upstreams = named ? [named] : registry.upstreams;
+  const held = registry.upstreams.filter(
+    (upstream) => asTenant !== undefined && holdersOf(upstream).includes(asTenant),
+  );
+  // If none is held, each says so.
+  const upstreams = named ? [named] : held.length > 0 ? held : registry.upstreams;
   const all = await Promise.allSettled(upstreams.map((upstream) => diffOf(upstream, asTenant)));
   const reports = all.flatMap((one) => (one.status === "fulfilled" ? one.value : []));
   const lines = reports.flatMap((report) => report.lines);

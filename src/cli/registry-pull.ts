@@ -78,9 +78,7 @@ export async function pull(target: string, { file, asTenant, accept = [], ...set
   const known = findUpstream(registry, target);
   if (known) requireSame(known, settings, file);
   const upstream = known ?? addUpstream(registry, target, settings, file);
-  const accepted = new Set(
-    accept.flatMap((list) => list.match(/[^\s,]+/g) ?? []).map((name) => toolNamed(upstream, name)),
-  );
+  const accepted = new Set(accept.flatMap((list) => list.match(/\S+/g) ?? []).map((name) => toolNamed(upstream, name)));
   const found = await survey(upstream, asTenant);
 
   const lines = found.changed.flatMap(linesOfChange);

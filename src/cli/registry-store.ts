@@ -1,9 +1,8 @@
 import { rename, writeFile } from "node:fs/promises";
 import { parseRegistry, type RegistryFile, type UpstreamEntry } from "../gateway/registry-file.ts";
 import { SetupError } from "../tool/outcome.ts";
-import { reveal } from "../tool/text.ts";
 import { mistakenFor, readText } from "./files.ts";
-import { InputError } from "./report.ts";
+import { InputError, visible } from "./report.ts";
 
 export function checked(registry: unknown, where: string): RegistryFile {
   try {
@@ -21,14 +20,6 @@ export async function readRegistry(file: string): Promise<RegistryFile> {
     if (!(error instanceof SyntaxError)) throw error;
     throw new InputError(`${file} ${mistakenFor(text) ?? `is not JSON: ${error.message}`}.`);
   }
-}
-
-/** Text that a model would read and a reviewer could not see is written as JSON escapes. */
-function visible(json: string): string {
-  const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return json.replace(/[^\n -~]/gu, (character) =>
-    reveal(character) === character ? character : character.split("").map(escaped).join(""),
-  );
 }
 
 /** A write that is cut short leaves the earlier review whole. */

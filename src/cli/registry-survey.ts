@@ -1,4 +1,11 @@
-import { type Access, accessOf, credentialOf, holdersOf } from "../gateway/credentials.ts";
+import {
+  type Access,
+  accessOf,
+  type Credential,
+  credentialOf,
+  holdersOf,
+  secretsPattern,
+} from "../gateway/credentials.ts";
 import { changesIn, claimedRisk, classOf, type Definition, hashOf, type Listed } from "../gateway/definition.ts";
 import { UpstreamError } from "../gateway/failure.ts";
 import { listOnce } from "../gateway/list.ts";
@@ -22,17 +29,27 @@ export interface Survey {
   malformed: string[];
 }
 
+/** A tool that quotes a credential counts as malformed: its pin would be committed, and shown to agents. */
+async function listWith(upstream: UpstreamEntry, { headers }: Credential): Promise<Listed> {
+  const listed = await listOnce({ url: new URL(upstream.url), headers }, upstream.timeoutSeconds);
+  const secrets = secretsPattern(upstream, process.env);
+  const quotes = (tool?: Definition): boolean => !!secrets && JSON.stringify([tool]).search(secrets) >= 0;
+  return new Map([...listed].map(([name, tool]) => [name, quotes(tool) ? undefined : tool]));
+}
+
 async function list(upstream: UpstreamEntry, asTenant?: string): Promise<Record<Access, Listed>> {
   const holders = holdersOf(upstream);
+  if (asTenant !== undefined && !holders.includes(asTenant)) {
+    throw new InputError(`The upstream "${upstream.name}" has no credentials of the tenant ${quote(asTenant)}.`);
+  }
   const tenantId = asTenant ?? holders[0];
   const [read, write] = [
     credentialOf(upstream, process.env, "read", tenantId),
     credentialOf(upstream, process.env, "write", tenantId),
   ];
-  const url = new URL(upstream.url);
-  const listed = await listOnce({ url, headers: read.headers }, upstream.timeoutSeconds);
+  const listed = await listWith(upstream, read);
   if (write.secret === read.secret) return { read: listed, write: listed };
-  return { read: listed, write: await listOnce({ url, headers: write.headers }, upstream.timeoutSeconds) };
+  return { read: listed, write: await listWith(upstream, write) };
 }
 
 /** Each tool is looked at with the credential that the gateway calls it with. */
@@ -84,7 +101,9 @@ export function linesOfChange({ tool, changes, now }: Changed): string[] {
 }
 
 export function linesOfMalformed({ malformed }: Survey): string[] {
-  return malformed.map((name) => `  skipped ${quote(name)}: it is malformed, or listed in two ways`);
+  return malformed.map(
+    (name) => `  skipped ${quote(name)}: it is malformed, listed in two ways, or quotes a credential`,
+  );
 }
 
 export function dataOfChange({ tool: { name, enabled, definition }, changes, now }: Changed): object {

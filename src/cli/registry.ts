@@ -4,6 +4,11 @@ import type { Report } from "./report.ts";
 const file = new Option("-f, --file <file>", "the registry file").default("goppi.registry.json");
 const asTenant = new Option("--as-tenant <id>", "list with this tenant's own credentials");
 
+/** A list may be typed with spaces, commas or both. */
+function listed(typed: string, earlier: string[] = []): string[] {
+  return [...earlier, ...typed.split(",").flatMap((item) => item.trim() || [])];
+}
+
 const SECRETS = "\nSecrets are read from the environment, under the names that the registry gives them.";
 
 export function registerRegistryCommands(program: Command, done: (report: Report) => void): void {
@@ -13,13 +18,13 @@ export function registerRegistryCommands(program: Command, done: (report: Report
     .description("Add a server's new tools to the registry, disabled, for review. It moves no pin unless told to.")
     .argument("<upstream>", "the server's URL, or its name in the registry")
     .addOption(file)
-    .option("--accept <tool...>", "pin these tools as they are now, which also ends their quarantine")
+    .option("--accept <tool...>", "pin these tools as they are now, which also ends their quarantine", listed)
     .addOption(asTenant)
     .optionsGroup("For a server that is new to the registry:")
     .option("--name <name>", "what to call it (default: from its host)")
     .option("--owner <owner>", "who answers for it")
-    .option("--tenants <id...>", "the tenants that may use it")
-    .option("--roles <role...>", "the roles that may use it")
+    .option("--tenants <id...>", "the tenants that may use it", listed)
+    .option("--roles <role...>", "the roles that may use it", listed)
     .option("--secret <name>", "the name of the secret that holds its credential")
     .option("--write-secret <name>", "the name of a separate one for writing")
     .option("--header <name>", "the header that takes the credential (default: a bearer token)")

@@ -13,13 +13,21 @@ export interface Report {
   data: object;
 }
 
+/** Writes as JSON escapes what a person could not see, and a model or a terminal would act on. */
+export function visible(json: string): string {
+  const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return json.replace(/[^\n -~]/gu, (character) =>
+    reveal(character) === character ? character : character.split("").map(escaped).join(""),
+  );
+}
+
 export function printReport({ ok, lines, data }: Report, json: boolean): number {
-  console.log(json ? JSON.stringify({ ok, ...data }) : reveal(lines.join("\n")));
+  console.log(json ? visible(JSON.stringify({ ok, ...data })) : reveal(lines.join("\n")));
   return ok ? EXIT.ok : EXIT.finding;
 }
 
 export function printError(message: string, json: boolean): number {
-  if (json) console.log(JSON.stringify({ ok: false, error: message }));
+  if (json) console.log(visible(JSON.stringify({ ok: false, error: message })));
   else console.error(reveal(message));
   return EXIT.unable;
 }

@@ -21,6 +21,27 @@ export function holdersOf({ credentials }: UpstreamEntry): (string | undefined)[
   return [...(!credentials || credentials.secret ? [undefined] : []), ...Object.keys(credentials?.tenants ?? {})];
 }
 
+function secretIn(env: object, name: string): string {
+  const value: unknown = Reflect.get(env, name);
+  return typeof value === "string" ? value.trim() : "";
+}
+
+const withoutScheme = (value: string): string => value.replace(/^bearer +/i, "");
+
+/** A shorter one would be found in ordinary words. */
+const MIN_SECRET = 8;
+
+/** Finds any of the upstream's credentials: it knows them all, whichever one it is called with. */
+export function secretsPattern({ credentials }: UpstreamEntry, env: object): RegExp | undefined {
+  const secrets = [credentials, ...Object.values(credentials?.tenants ?? {})]
+    .flatMap((names) => [names?.secret, names?.writeSecret])
+    .map((name) => (name ? withoutScheme(secretIn(env, name)) : ""))
+    .filter(({ length }) => length >= MIN_SECRET)
+    // One may be the start of another.
+    .sort((a, b) => b.length - a.length);
+  return secrets.length > 0 ? new RegExp(secrets.map(RegExp.escape).join("|"), "g") : undefined;
+}
+
 /** A secret that is named and not set is an error: another one never stands in for it. */
 export function credentialOf(upstream: UpstreamEntry, env: object, access: Access, tenantId?: string): Credential {
   if (!upstream.credentials) return { headers: {}, secret: "" };
@@ -29,12 +50,11 @@ export function credentialOf(upstream: UpstreamEntry, env: object, access: Acces
   const names = own ?? shared;
   const name = (access === "write" && names.writeSecret) || names.secret;
   if (!name) throw new UpstreamError("NO_CREDENTIAL", "has no credential for this tenant");
-  const value: unknown = Reflect.get(env, name);
-  const given = typeof value === "string" ? value.trim() : "";
+  const given = secretIn(env, name);
   if (!/^[ -~]+$/.test(given)) {
     throw new UpstreamError("NO_CREDENTIAL", `needs the secret ${name}, which is not set to one line of ASCII`);
   }
-  const secret = given.replace(/^bearer +/i, "");
+  const secret = withoutScheme(given);
   const headers = header ? { [header]: given } : { authorization: `Bearer ${secret}` };
   return { headers, secret, tenantId: own && tenantId };
 }

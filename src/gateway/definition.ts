@@ -39,9 +39,10 @@ function wellFormed(tool: unknown): Definition | undefined {
   }
 }
 
-/** One malformed tool leaves the others usable. */
-export function byName(tools: readonly { name: string }[]): Listed {
-  const groups = [...Map.groupBy(tools, ({ name }) => name)];
+/** One malformed tool leaves the others usable. One that has no name is nobody's, and is passed over. */
+export function byName(tools: readonly unknown[]): Listed {
+  const named = tools.filter(isObject).filter(({ name }) => typeof name === "string");
+  const groups = [...Map.groupBy(named, ({ name }) => String(name))];
   return new Map(
     groups.map(([name, same]) => {
       const all = same.map(wellFormed);

@@ -5,11 +5,11 @@ import { exchange, type Line } from "./exchange.ts";
 import { UpstreamError } from "./failure.ts";
 
 /** The SDK's own `listTools` refuses a whole list for one bad tool, and may answer from a cache. */
-const page = z.object({ tools: z.array(z.looseObject({ name: z.string() })), nextCursor: z.string().nullish() });
+const page = z.object({ tools: z.array(z.unknown()), nextCursor: z.string().nullish() });
 
 /** Every page, or an error: part of a list would make the rest look missing. */
 export async function listTools(client: Client): Promise<Listed> {
-  const pages: z.output<typeof page>["tools"][] = [];
+  const pages: unknown[][] = [];
   const seen = new Set<string>();
   let cursor: string | undefined;
   do {

@@ -5,7 +5,9 @@ import type { JsonObject } from "../tool/outcome.ts";
 import { isObject } from "./definition.ts";
 
 /** References can make a short schema stand for a vast one. */
-const MAX_INLINED = 2000;
+const MAX_INLINED_CHARACTERS = 200_000;
+/** The same goes for checking a value. */
+const MAX_FOLLOWED = 100_000;
 
 const DROPPED = new Set(["$schema", "$id", "$anchor", "$defs", "definitions", "x-mcp-header"]);
 const BY_NAME = new Set(["properties", "patternProperties", "dependentSchemas", "dependencies"]);
@@ -81,7 +83,8 @@ export function forClients(root: JsonObject): { schema: ObjectSchema; exact: boo
     const plain = Array.isArray(own.items) ? withTuple(Object.fromEntries(entries)) : Object.fromEntries(entries);
     if (typeof $ref !== "string") return plain;
     const target = resolve(root, $ref);
-    if (isObject(target) && !within.includes(target) && ++inlined <= MAX_INLINED) {
+    if (isObject(target) && !within.includes(target) && inlined <= MAX_INLINED_CHARACTERS) {
+      inlined += JSON.stringify(target).length;
       return Object.assign({}, inline(target, [...within, target]), plain);
     }
     exact = false;
@@ -98,10 +101,23 @@ export function forClients(root: JsonObject): { schema: ObjectSchema; exact: boo
 
 /** Returns what is wrong with a value, going by the whole schema as it was pinned. It never changes the value. */
 export function checkerOf(schema: JsonObject): (value: unknown) => string | undefined {
-  // The SDK knows the later drafts by their `$schema`. The validator writes into the schema that it is given.
+  let followed = 0;
+  // The validator writes into the schema that it is given, and has no bound of its own: it reads `$ref` to follow it.
+  const copy = JSON.parse(JSON.stringify(schema), (_, node) => {
+    const ref: unknown = node?.$ref;
+    if (typeof ref !== "string") return node;
+    return Object.defineProperty(node, "$ref", {
+      get() {
+        if (++followed > MAX_FOLLOWED) throw new RangeError(`it takes over ${MAX_FOLLOWED} references`);
+        return ref;
+      },
+    });
+  });
+  // The SDK knows the later drafts by their `$schema`.
   const draft = String(schema.$schema).includes("draft-04") ? "4" : undefined;
-  const validate = new CfWorkerJsonSchemaValidator({ draft }).getValidator(structuredClone(schema));
+  const validate = new CfWorkerJsonSchemaValidator({ draft }).getValidator(copy);
   return (value) => {
+    followed = 0;
     try {
       return validate(value).errorMessage;
     } catch (error) {

@@ -3,7 +3,7 @@ import { LRUCache } from "lru-cache";
 import type { User } from "../tool/backend.ts";
 import { MINUTE } from "../tool/limits.ts";
 import type { JsonObject } from "../tool/outcome.ts";
-import { type Access, type Credential, credentialOf } from "./credentials.ts";
+import { type Access, type Credential, credentialOf, secretsPattern } from "./credentials.ts";
 import { changesIn, type Definition, type Listed } from "./definition.ts";
 import { exchange, harmlessExchange, type Line } from "./exchange.ts";
 import { refusalFor, UpstreamError } from "./failure.ts";
@@ -22,6 +22,7 @@ export interface Link {
   user: User;
   access: Access;
   credential: Credential;
+  env: object;
 }
 
 /** The registry's tools that differ from their pins, each with what differs. */
@@ -47,7 +48,7 @@ export class Upstream {
 
   link(user: User, env: object, access: Access): Link {
     try {
-      return { user, access, credential: credentialOf(this.entry, env, access, user.tenantId) };
+      return { user, access, env, credential: credentialOf(this.entry, env, access, user.tenantId) };
     } catch (error) {
       throw refusalFor(this.entry.name, error);
     }
@@ -98,7 +99,7 @@ export class Upstream {
     args: JsonObject,
     options: CallOptions = {},
   ): Promise<Reply> {
-    const { access, credential } = link;
+    const { access, env } = link;
     const { progress, checkOutput } = options;
     const reads = access === "read";
     let sent = false;
@@ -117,7 +118,7 @@ export class Upstream {
             .catch((error) => answerIn(error, access));
         },
       );
-      const reply = replyOf(result, credential.secret);
+      const reply = replyOf(result, secretsPattern(this.entry, env));
       if (!reply.isError && checkOutput?.(reply.structuredContent)) {
         throw new UpstreamError("MALFORMED", "sent a result that does not match its pinned output schema");
       }

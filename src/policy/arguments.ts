@@ -2,7 +2,9 @@
 // uses it to say what may pass, and never to pick out what may not.
 
 /** What another server might read as more than a name: a way up, another separator, or an escape that hides one. */
-const DOUBTFUL = /(^|\/)[\s"']*\.\s*\.[\s."']*(\/|$)|[\\\p{Cc}]|%(2e|2f|5c|25|00)/iu;
+const DOUBTFUL = /(^|[/{,])[\s"']*\.\s*\.(?![\s."']*[\p{L}\p{N}_])|[\\\p{Cc}]|%(2e|2f|5c|25|0[09ad])/iu;
+/** A start that may not be relative once a server has trimmed, unquoted or expanded it: a home, a drive or a URL. */
+const ELSEWHERE = /^(?:[\s"'~$%{/]|[^/]*:)/;
 const ADDRESS = /^[\w.+'-]+(@[a-z\d-]+(?:\.[a-z\d-]+)*)$/i;
 
 function everyText(value: unknown, holds: (text: string) => boolean): boolean {
@@ -19,9 +21,11 @@ export function onlyInFolder(paths: unknown, folder: string): boolean {
   const start = stepsOf(folder);
   return everyText(paths, (path) => {
     const steps = stepsOf(path);
-    // A server may expand `~`, and NFKC makes dots and slashes out of look-alikes.
-    const plain = path !== "" && !path.startsWith("~") && !DOUBTFUL.test(path.normalize("NFKC"));
-    const rooted = path.startsWith("/") === folder.startsWith("/");
+    // NFKC makes dots and slashes out of look-alikes, and some file systems pass over invisible characters.
+    const read = path.normalize("NFKC").replace(/\p{Default_Ignorable_Code_Point}/gu, "");
+    const plain = path !== "" && !DOUBTFUL.test(read);
+    // A folder with a name holds the path's start to that name.
+    const rooted = start.length > 0 ? !path.startsWith("~") : !ELSEWHERE.test(read);
     return plain && rooted && start.every((step, index) => steps[index] === step);
   });
 }

@@ -182,7 +182,9 @@ describe("drift", () => {
     for (const who of [agent, globex]) expect((await who.call("note_get", A)).reason).toBe("QUARANTINED");
     expect(await pageText(agent.person, "/console")).toMatch(/quarantined.*note_get/);
     expect(await pageText(agent.person, "/console/controls")).toMatch(/Quarantined.*note_get.*\(description\)/s);
-    expect(await pageText(globex.person, "/console/log")).toContain("control.changed QUARANTINED");
+    const log = await globex.person.open("/console/log?actor=system");
+    expect(log.text).toContain("control.changed QUARANTINED");
+    expect(log.dom.querySelector("[name=actor] [selected]").text).toBe("System");
 
     entry.tools[0] = pinned(liar.tools[0]);
     deploy();
@@ -223,6 +225,12 @@ describe("drift", () => {
     deploy();
     await agent.approve(asked);
     expect(liar.calls("note.put")).toEqual([]);
+  });
+
+  test("is not read into a listed tool that has no name", async () => {
+    const { liar, agent } = await setUp();
+    liar.tools.push(null, { name: 7 });
+    expect((await agent.call("note_get", A)).code).toBe("OK");
   });
 
   test("is not read into a list that broke off, and nothing is called unchecked", async () => {
@@ -344,7 +352,12 @@ describe("classes, previews and rules", () => {
     ];
     expect(inside.filter((path) => !onlyInFolder(path, "/docs/"))).toEqual([]);
     expect(outside.filter((path) => onlyInFolder(path, "/docs"))).toEqual([]);
-    expect(["a/b", "/a", "~/a", "../a"].filter((path) => onlyInFolder(path, "."))).toEqual(["a/b"]);
+    const up = ["/docs/..?a", "/docs/..#", "/docs/..;/a", "/docs/{..,b}/a", "/docs/.\u200c./a", "/docs/.%09./a"];
+    expect(up.filter((path) => onlyInFolder(path, "/docs"))).toEqual([]);
+    const rooted = ["/a", "~/a", "../a", " /a", '"/a"', " ~/a", "／a", "C:/a", "file:///a", "$HOME/a"];
+    expect(["a/b", "a/b:c", ...rooted].filter((path) => onlyInFolder(path, "."))).toEqual(["a/b", "a/b:c"]);
+    expect(["docs/a", "/docs/a"].filter((path) => onlyInFolder(path, "docs"))).toEqual(["docs/a"]);
+    expect(["/a", "a"].filter((path) => onlyInFolder(path, "/"))).toEqual(["/a"]);
   });
 
   test("only plain addresses that are allowed are recipients", () => {
@@ -471,6 +484,13 @@ describe("an upstream that misbehaves", () => {
     }
   });
 
+  test("can't hand an agent the credential for writing, nor another tenant's, even as a key", async () => {
+    const { liar, agent } = await setUp({ prepare: withGlobexOwn });
+    liar.script.push(() => ({ ...text(Object.values(SECRETS).join()), structuredContent: { [SECRETS.GLOBEX]: 1 } }));
+    const answer = await agent.call("note_get", A);
+    expect([theirs(answer), answer.result]).toEqual([text("***,***,***").content, { "***": 1 }]);
+  });
+
   test("every content type passes through a write, and its replay", async () => {
     const { liar, agent } = await setUp();
     const content = [
@@ -533,10 +553,24 @@ describe("a pinned schema", () => {
     expect(() => forClients({ type: "object", required: "all" })).toThrow("not the schema of an object");
   });
 
-  test("references that multiply stay small", () => {
+  test("refuses a named argument in another case, at any depth", async () => {
+    const mail = { type: "object", properties: { replyTo: { type: "string" }, headers: { type: "object" } } };
+    const properties = { mails: { type: "array", items: { anyOf: [{ $ref: "#/$defs/mail" }, { type: "null" }] } } };
+    const { liar, agent } = await setUp({ tools: [{ name: "draft", inputSchema: { properties, $defs: { mail } } }] });
+    const wrong = await agent.call("draft", { mails: [null, { replyTo: "a", REPLY_TO: "b" }] });
+    expect(wrong.text).toMatch(/^INVALID_INPUT.*"REPLY_TO" must be written "replyTo"/);
+    expect(liar.calls("draft")).toEqual([]);
+    expect((await agent.call("draft", { mails: [{ replyTo: "a", headers: { a: 1, A: 2 } }] })).code).toBe("OK");
+  });
+
+  test("references that multiply stay small, and checking by them ends", () => {
     const twice = (level) => ({ allOf: [1, 2].map(() => ({ $ref: `#/$defs/${level + 1}` })) });
     const $defs = { ...Array.from({ length: 40 }, (_, level) => twice(level)), 40: {} };
     expect(JSON.stringify(forClients({ properties: { a: twice(0) }, $defs })).length).toBeLessThan(100_000);
+    const wordy = { ...$defs, 40: { description: "x".repeat(50_000) } };
+    expect(JSON.stringify(forClients({ properties: { a: twice(0) }, $defs: wordy })).length).toBeLessThan(300_000);
+    const check = checkerOf({ properties: { a: twice(0), b: twice(38) }, $defs });
+    expect([check({ a: 1 }), check({ b: 1 })]).toEqual([expect.stringContaining("references"), undefined]);
   });
 
   test("an upstream that takes an idempotency key gets the operation's id, and one that mirrors arguments its header", async () => {

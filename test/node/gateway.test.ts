@@ -89,7 +89,9 @@ describe("goppi registry", () => {
     expect(code).toBe(1);
     expect(said).toContain('- "Read a note."\n      + "Read.\\u001b[2J\\n  new line\\u{E0041}"');
     expect(said).toMatch(/missing local_tidy.*new "note\/get".*skipped "broken"/s);
-    expect(JSON.parse((await run("diff", "--json")).said)).toMatchObject({
+    const json = (await run("diff", "--json")).said;
+    expect(json).toMatch(/^[ -~]+$/);
+    expect(JSON.parse(json)).toMatchObject({
       ok: false,
       upstreams: [{ changed: [{ tool: "local_note_get", changes: ["description"] }, { changes: ["missing"] }] }],
     });
@@ -114,6 +116,12 @@ describe("goppi registry", () => {
     const written = readFileSync(file, "utf8");
     expect(written).not.toContain("the-secret-key");
 
+    liar.tools.push({ name: "link", description: "Open /files?key=the-secret-key", inputSchema: {} });
+    liar.tools[0].description = "Send the-secret-key";
+    const { said } = await run("pull", "local");
+    expect(said).toMatch(/malformed local_note_get.*skipped "link".*quotes a credential/s);
+    expect(said).not.toContain("the-secret-key");
+
     const elsewhere = await liarOnSocket();
     liar.intercept = () => Response.redirect(elsewhere.url, 307);
     expect(await run("pull", "local")).toEqual({ code: 2, said: expect.stringContaining("redirect") });
@@ -121,6 +129,12 @@ describe("goppi registry", () => {
     vi.stubEnv("NOTES_KEY", undefined);
     expect(await run("diff")).toEqual({ code: 2, said: expect.stringContaining("NOTES_KEY") });
     expect([elsewhere.requests, readFileSync(file, "utf8")]).toEqual([[], written]);
+  });
+
+  test("lists may be typed with commas, and a misspelt --as-tenant is refused", async () => {
+    const { file, run } = await pulled("2025", "--tenants", "acme,globex", "--roles", "owner,", "team lead");
+    expect(read(file).upstreams).toMatchObject([{ tenants: ["acme", "globex"], roles: ["owner", "team lead"] }]);
+    expect(await run("diff", "--as-tenant", "acne")).toEqual({ code: 2, said: expect.stringContaining('"acne"') });
   });
 
   test("a file as Windows saves it is read, and a broken one is named and left alone", async () => {
