@@ -86,6 +86,12 @@ function follow(operationId: string): string {
   return `call operation_get with operationId "${operationId}"`;
 }
 
+/** Only the text names the operation: an outcome that did would say of it that it has not run. */
+export function repeatOrDuplicate(operationId: string): Failure {
+  const message = `This very call has already run, and other changes since may have undone it. Nothing ran now. To do it again, repeat it with a new idempotencyKey. For the earlier result, ${follow(operationId)}.`;
+  return { code: "IDEMPOTENCY_CONFLICT", reason: "WRITTEN_SINCE", message };
+}
+
 export function inProgress(operationId: string | undefined): Failure {
   const next = operationId ? follow(operationId) : "repeat this very call to learn how it ended";
   return { code: "IN_PROGRESS", message: `The action is under way. Do not start it anew; ${next}.`, operationId };

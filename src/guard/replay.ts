@@ -1,20 +1,17 @@
 import type { Queued, Running, Succeeded, Unknown } from "../operation/operation.ts";
 import { needsStepUpToSee } from "../policy/defaults.ts";
-import { sameRevisions, type TargetState } from "../tool/backend.ts";
+import { sameRevisions, type TargetState, targetKey } from "../tool/backend.ts";
 import { isBatch } from "../tool/define-tool.ts";
-import { MINUTE } from "../tool/limits.ts";
+import { DERIVED_WINDOW } from "../tool/limits.ts";
 import { Halt, type Success } from "../tool/outcome.ts";
 import { AGAIN, type Again, type Call, isUnattended, type Request } from "./call.ts";
 import { decideOn } from "./decision.ts";
-import { alreadyDone, inProgress, outcomeUnknown } from "./failures.ts";
+import { alreadyDone, inProgress, outcomeUnknown, repeatOrDuplicate } from "./failures.ts";
 import { emptySubject, loadVisible, type Subject } from "./load.ts";
 import { joinTrace, type Slot } from "./look-up.ts";
 import { INLINE_WAIT } from "./queued.ts";
 import { recover } from "./recover.ts";
 import { shape } from "./shape.ts";
-
-/** How long a call without a key counts as a duplicate. */
-const DERIVED_WINDOW = 10 * MINUTE;
 
 /** Waits for an attempt to end, or settles it if it has gone silent. Returns when there may be news. */
 export async function awaitEnd(
@@ -40,22 +37,30 @@ function reload(request: Request, reader: unknown): Promise<Subject | undefined>
   });
 }
 
-/** Whether the targets are still as the operation left them. One that can't be looked up is taken to be. */
+/** Whether the targets are still as the operation left them. `undefined` if there are none, or some can't be looked up. */
 async function stillHolds(
   { tool }: Request,
   reader: unknown,
   reloading: Promise<Subject | undefined>,
   left: TargetState[],
-): Promise<boolean> {
+): Promise<boolean | undefined> {
   const found =
     (await tool.backend.current?.(reader, left)) ??
     (await reloading)?.targets ??
     left.map((target) => ({ ...target, revision: null }));
-  return sameRevisions(left, found, true);
+  if (!sameRevisions(left, found, true)) return false;
+  const seen = new Set(found.map(targetKey));
+  return (left.length > 0 && left.every((target) => seen.has(targetKey(target)))) || undefined;
 }
 
-function noticeFor(operation: Succeeded, holds: boolean): string {
-  const since = holds ? "" : " The target has changed since, so read it again before you rely on this.";
+async function wroteSince({ guard, caller }: Call, { id, receipt }: Succeeded): Promise<boolean> {
+  const { writes } = await guard.usage(caller.user).look();
+  return writes.some(({ operationId, at }) => operationId !== id && at >= receipt.at);
+}
+
+function noticeFor(operation: Succeeded, holds: boolean | undefined): string {
+  const changed = holds === false ? "has changed" : "may have changed";
+  const since = holds ? "" : ` The target ${changed} since, so read it again before you rely on this.`;
   return `This is the stored result of operation ${operation.id}; nothing ran again.${since} To repeat the action on purpose, send a new idempotencyKey.`;
 }
 
@@ -101,8 +106,11 @@ async function replayFinished(
     stillHolds(request, reader, reloading, operation.receipt.left),
   ]);
   // A duplicate must never claim a state that no longer holds, unless running it again would send or cost twice.
-  if (!pinned && !holds && !tool.external && !tool.cost) return undefined;
+  const mustHold = !pinned && !tool.external && !tool.cost;
+  if (mustHold && holds === false) return undefined;
   joinTrace(call, operation);
+  // Set A, set B, set A looks just like add A, add B and a late duplicate of add A. Only the caller knows which it is.
+  if (mustHold && !holds && (await wroteSince(call, operation))) throw new Halt(repeatOrDuplicate(operation.id));
   if (untold && !isUnattended(call)) await slot.key.send({ do: "tell", operationId: operation.id, connectionId });
   return { ...(await storedResult(request, reader, subject, operation)), notice: noticeFor(operation, holds) };
 }

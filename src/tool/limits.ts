@@ -23,3 +23,6 @@ export const LIMITS = {
 
 /** How long a ledger must keep its rows. Recovery trusts a missing row for half of that. */
 export const LEDGER_RETENTION = 4 * DAY;
+
+/** How long a call without a key counts as a duplicate. */
+export const DERIVED_WINDOW = 10 * MINUTE;

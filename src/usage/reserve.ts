@@ -1,4 +1,4 @@
-import { MINUTE } from "../tool/limits.ts";
+import { DERIVED_WINDOW, MINUTE } from "../tool/limits.ts";
 import { heldRejection, type Spend, type StandingScope, type Usage, type UsageRefusal } from "./usage.ts";
 
 export interface Reservation {
@@ -75,8 +75,9 @@ export function reserve(
     count(grant.id, grant.until);
     standingGrantId = grant.id;
   }
+  const writes = allowance ? [{ operationId, at: now, until: now + DERIVED_WINDOW }] : usage.writes;
   return {
-    state: added.length > 0 ? { ...usage, spent: [...usage.spent, ...added] } : undefined,
+    state: added.length > 0 ? { ...usage, spent: [...usage.spent, ...added], writes } : undefined,
     reply: standingGrantId === undefined ? undefined : { standingGrantId },
   };
 }

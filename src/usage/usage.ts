@@ -62,6 +62,8 @@ export interface Usage {
   rejections: Rejection[];
   reads: SecretRead[];
   standing: StandingGrant[];
+  /** The last write that one of the user's agents began, if it is recent. */
+  writes: { operationId: string; at: number; until: number }[];
 }
 
 export type UsageRefusal =
@@ -72,13 +74,14 @@ export type UsageRefusal =
 export function usageAt(usage: Usage | undefined, now: number): Usage {
   const live = <Entry extends { until: number }>(entries: Entry[] = []): Entry[] =>
     entries.filter(({ until }) => until > now);
-  const { spent, requests, rejections, reads, standing } = usage ?? {};
+  const { spent, requests, rejections, reads, standing, writes } = usage ?? {};
   return {
     spent: live(spent),
     requests: live(requests),
     rejections: live(rejections),
     reads: live(reads),
     standing: live(standing),
+    writes: live(writes),
   };
 }
 

@@ -63,6 +63,27 @@ describe("without a key", () => {
     expect(outside.effects).toHaveLength(1);
   });
 
+  test.each([[[]], [[{ type: "note", id: "n", revision: 1 }]]])(
+    "what leaves %j, which can't be looked up, neither replays nor runs again after another write",
+    async (left) => {
+      const outside = outsideTool();
+      outside.script.push((apply) => ({ ...apply(), left }));
+      const { agent, follow } = await setUp({ tools: [outside.tool] });
+      const post = (text, more) => agent.call("note_post", { text, ...more });
+      const first = await post("A");
+      expect(await post("A")).toMatchObject({ replayed: true, text: expect.stringContaining("may have changed") });
+      await post("B");
+      const third = await post("A");
+      expect(third).toMatchObject({ code: "IDEMPOTENCY_CONFLICT", reason: "WRITTEN_SINCE" });
+      expect(third.text).toContain(first.operationId);
+      expect((await follow(first)).result.result).toEqual(first.result);
+      expect((await post("B")).replayed).toBe(true);
+      expect(outside.effects).toHaveLength(2);
+      await post("A", { idempotencyKey: "on purpose" });
+      expect(outside.effects).toHaveLength(3);
+    },
+  );
+
   test("a refusal is not replayed", async () => {
     const { world, meetingId, update } = await setUp();
     expect((await update({ title: "A", expectedRevision: 2 })).code).toBe("CONFLICT");
