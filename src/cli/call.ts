@@ -67,7 +67,9 @@ export async function call(name: string | undefined, words: string[], flags: Cal
     if (!tool) {
       const offered =
         tools.map((each) => each.name).join(", ") || "none, since GOPPI_TOOLS is broken: run npx goppi doctor";
-      throw new InputError(`Agents see no tool ${quote(name)}. Is it in GOPPI_TOOLS? They see ${offered}.`);
+      throw new InputError(
+        `Agents see no tool ${quote(name)}. Is it in GOPPI_TOOLS, and not stopped or quarantined? They see ${offered}.`,
+      );
     }
     const first = await agent.call(name, argumentsOf(words, tool));
     const { raw: _, ...answer } = flags.wait ? await follow(agent, first) : first;
