@@ -32,6 +32,7 @@ export type { Backend, Ledger, Target, TargetState, User } from "./tool/backend.
 export { toCsv } from "./tool/csv.ts";
 export { defineBatchTool } from "./tool/define-batch-tool.ts";
 export { type Done, defineTool, type Preview, type Tool } from "./tool/define-tool.ts";
+export { sha256 } from "./tool/digest.ts";
 export type { Env } from "./tool/env.ts";
 export { LIMITS } from "./tool/limits.ts";
 export { type Failure, type Outcome, Refusal } from "./tool/outcome.ts";

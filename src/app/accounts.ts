@@ -1,7 +1,6 @@
-import { hash } from "node:crypto";
 import { and, eq, not, sql } from "drizzle-orm";
 import { type DrizzleD1Database, drizzle } from "drizzle-orm/d1";
-import { type Account, type Claims, inList } from "../index.ts";
+import { type Account, type Claims, inList, sha256 } from "../index.ts";
 import type { OidcSettings } from "./oidc-settings.ts";
 import { groupMembers, groups, mailDomains, members, ROLES, tenants } from "./schema.ts";
 
@@ -71,7 +70,7 @@ async function join(
 export async function accountFor(claims: Claims, db: D1Database, settings: OidcSettings): Promise<Account | undefined> {
   const { OIDC_TENANT_CLAIM, OIDC_ROLES_CLAIM } = settings;
   const orm = drizzle(db);
-  const userId = `u_${hash("sha256", JSON.stringify([claims.iss, claims.sub]), "hex").slice(0, 32)}`;
+  const userId = `u_${sha256(JSON.stringify([claims.iss, claims.sub])).slice(0, 32)}`;
   const name = nameOf(claims, userId);
   const role = roleOf(claims, settings);
   const claimed = OIDC_TENANT_CLAIM ? valuesOf(claims, OIDC_TENANT_CLAIM).slice(0, MAX_TENANTS) : [ONLY_TENANT];

@@ -1,10 +1,10 @@
-import { hash } from "node:crypto";
+import { sha256 } from "../index.ts";
 
 const SENTENCES = 3;
 const MAX_CHARACTERS = 2000;
 
 export function notesHash(notes: string): string {
-  return hash("sha256", notes, "hex");
+  return sha256(notes);
 }
 
 function wordsOf(text: string): string[] {

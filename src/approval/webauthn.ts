@@ -1,6 +1,6 @@
-import { hash } from "node:crypto";
 import * as z from "zod";
 import type { Assertion, AuditEvent } from "../audit/event.ts";
+import { sha256 } from "../tool/digest.ts";
 
 // The library is imported where it is used: it takes long to load, and most isolates never see a passkey.
 
@@ -27,7 +27,7 @@ export const creationResponse = z.object({
 
 /** A signature over this challenge is a signature over each of the subjects. The page's script computes the same. */
 export function challengeOf(nonce: string, subjects: readonly string[]): string {
-  return hash("sha256", [nonce, ...subjects].join("\n"), "base64url");
+  return Buffer.from(sha256([nonce, ...subjects].join("\n")), "hex").toString("base64url");
 }
 
 function decode(base64url: string): Uint8Array<ArrayBuffer> {

@@ -1,5 +1,5 @@
+import { hash } from "node:crypto";
 import * as z from "zod";
-import { sha256 } from "../tool/digest.ts";
 import type { Checkpoint } from "./checkpoint.ts";
 import { fromLine, type Link } from "./line.ts";
 
@@ -100,7 +100,8 @@ class Walk {
   }
 
   #continues(link: Link | undefined): link is Link {
-    return link !== undefined && sha256(this.#hash + link.body) === link.hash;
+    // This runs in Node alone, whose own hash is the fastest there.
+    return link !== undefined && hash("sha256", this.#hash + link.body) === link.hash;
   }
 
   async #take({ text }: Line): Promise<Finding | undefined> {

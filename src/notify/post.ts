@@ -1,4 +1,5 @@
-import { createHmac } from "node:crypto";
+import { hmac } from "@noble/hashes/hmac.js";
+import { sha256 } from "@noble/hashes/sha2.js";
 import { SECOND } from "../tool/limits.ts";
 import type { Receiver } from "./options.ts";
 
@@ -24,7 +25,7 @@ function bodyOf({ format }: Receiver, { at, sentence, data }: Notice): object {
 function signed(secret: string, id: string, body: string): Record<string, string> {
   const timestamp = String(Math.floor(Date.now() / SECOND));
   const key = Buffer.from(secret.replace("whsec_", ""), "base64");
-  const signature = createHmac("sha256", key).update(`${id}.${timestamp}.${body}`).digest("base64");
+  const signature = Buffer.from(hmac(sha256, key, Buffer.from(`${id}.${timestamp}.${body}`))).toString("base64");
   return { "webhook-id": id, "webhook-timestamp": timestamp, "webhook-signature": `v1,${signature}` };
 }
 

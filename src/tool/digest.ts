@@ -1,27 +1,39 @@
-import { createHmac, createSecretKey, hash, timingSafeEqual } from "node:crypto";
+import { hmac } from "@noble/hashes/hmac.js";
+import { sha256 as SHA256 } from "@noble/hashes/sha2.js";
+import { bytesToHex } from "@noble/hashes/utils.js";
 import canonicalize from "canonicalize";
+
+// Web Crypto can't hash synchronously, and loading `node:crypto` would be a quarter of the Worker's start-up.
+
+const utf8 = new TextEncoder();
 
 /** RFC 8785 canonical JSON. Throws on what JSON can't carry, such as half a surrogate pair. */
 export function canonical(value: unknown): string {
   return canonicalize(value) ?? "null";
 }
 
+/** SHA-256 in hex, as for a revision that is a content hash. */
 export function sha256(text: string): string {
-  return hash("sha256", text, "hex");
+  return bytesToHex(SHA256(utf8.encode(text)));
 }
 
 /** 128 bits of HMAC-SHA-256, in hex. Each purpose is a space of its own. */
 export type KeyedHash = (purpose: string, text: string) => string;
 
 export function keyedHash(secret: string): KeyedHash {
-  const key = createSecretKey(secret, "utf8");
-  return (purpose, text) => createHmac("sha256", key).update(`${purpose}\n${text}`).digest("hex").slice(0, 32);
+  const keyed = hmac.create(SHA256, utf8.encode(secret));
+  return (purpose, text) =>
+    bytesToHex(
+      keyed
+        .clone()
+        .update(utf8.encode(`${purpose}\n${text}`))
+        .digest(),
+    ).slice(0, 32);
 }
 
-/** Compares in a time that says nothing about where the two differ. */
+/** Compares digests, so the time that it takes says nothing about where the two differ. */
 export function sameSecret(sent: string, expected: string): boolean {
-  const [a, b] = [Buffer.from(sent), Buffer.from(expected)];
-  return a.length === b.length && timingSafeEqual(a, b);
+  return sha256(sent) === sha256(expected);
 }
 
 /** 32 random hex digits, which is also the form of a W3C trace id. */
