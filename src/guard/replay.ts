@@ -1,6 +1,6 @@
 import type { Queued, Running, Succeeded, Unknown } from "../operation/operation.ts";
 import { needsStepUpToSee } from "../policy/defaults.ts";
-import { sameRevisions, type TargetState, targetKey } from "../tool/backend.ts";
+import { sameRevisions, type TargetState, targetKey, UNSEEN } from "../tool/backend.ts";
 import { isBatch } from "../tool/define-tool.ts";
 import { DERIVED_WINDOW } from "../tool/limits.ts";
 import { Halt, type Success } from "../tool/outcome.ts";
@@ -48,7 +48,9 @@ async function stillHolds(
     (await tool.backend.current?.(reader, left)) ??
     (await reloading)?.targets ??
     left.map((target) => ({ ...target, revision: null }));
-  if (!sameRevisions(left, found, true)) return false;
+  const known = left.filter(({ revision }) => revision !== UNSEEN);
+  if (!sameRevisions(known, found, true)) return false;
+  if (known.length < left.length) return undefined;
   const seen = new Set(found.map(targetKey));
   return (left.length > 0 && left.every((target) => seen.has(targetKey(target)))) || undefined;
 }

@@ -17,7 +17,7 @@ export type Revision = string | number;
 
 /**
  * For `left`, when a change has not shown itself yet or could not be read back. It matches no revision, so there is no
- * undo; and a duplicate replays, since nothing says that the change no longer holds.
+ * undo; and a duplicate does not run, since nothing says that the change no longer holds.
  */
 export const UNSEEN = "unseen";
 

@@ -109,6 +109,15 @@ test.each([
   expect([answer.code, exists(), writes().length]).toEqual(["OUTCOME_UNKNOWN", true, 1]);
 });
 
+test("a duplicate of a change that the API has only accepted is not sent again once the change shows", async () => {
+  const { form } = deletion();
+  const call = ["form_set_open", { formId: form.id, open: true }];
+  relay.hold("PATCH /").then(({ reply }) => reply(http(202)));
+  expect((await agent.call(...call)).code).toBe("OK");
+  form.open = true;
+  expect([await agent.call(...call), writes().length]).toMatchObject([{ code: "OK", replayed: true }, 1]);
+});
+
 test("a read follows no redirect, and the log says why", async () => {
   relay.hold("GET /forms").then(({ reply }) => reply(http(302, `Location: ${vars.FORMS_URL}/elsewhere\r\n`)));
   expect((await agent.call("form_list")).code).toBe("UNAVAILABLE");
