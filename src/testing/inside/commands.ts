@@ -4,6 +4,7 @@ import type { Rule } from "../../policy/rules.ts";
 import { sha256 } from "../../tool/digest.ts";
 import type { Env } from "../../tool/env.ts";
 import type { JsonObject } from "../../tool/outcome.ts";
+import { admitsTenant } from "../../tool/provider.ts";
 import type { Goppi } from "../../worker/create-goppi.ts";
 import { guardConfig } from "../../worker/guard-config.ts";
 import type { Options } from "../../worker/options.ts";
@@ -13,7 +14,7 @@ import { skip } from "./clock.ts";
 import { Tables } from "./database.ts";
 import { AWAY, accountOf, startSession } from "./identity.ts";
 import { decideIn, describe, entryOf } from "./policy.ts";
-import { deliver, look, pin, variantsOf } from "./probes.ts";
+import { deliver, invalidOf, look, pin, variantsOf } from "./probes.ts";
 import { type Memory, memory, stage, staged } from "./stage.ts";
 import { watch, watching } from "./watch.ts";
 
@@ -79,6 +80,8 @@ export function commandsOf(options: Options, goppi: Goppi, env: Env, origin: str
     deliver: () => deliver(staged(env)),
     pin,
     variants: (tool: string, args: JsonObject) => variantsOf(entryOf(config, tool), args),
+    invalid: (tool: string, args: JsonObject) => invalidOf(entryOf(config, tool), args),
+    admits: (tool: string, tenantId: string) => admitsTenant(entryOf(config, tool).tool.openTo, tenantId),
     /** The tools that write, and would take these arguments. */
     takers: (args: JsonObject) =>
       options.tools.flatMap(({ name, risk, input }) => (risk !== "READ" && input.safeParse(args).success ? name : [])),

@@ -67,3 +67,9 @@ export function variantsOf({ tool, listing }: Entry, args: JsonObject): JsonObje
     return variants.find((variant) => !unusable.includes(meaning(variant))) ?? [];
   });
 }
+
+/** Arguments that the tool's schema refuses, if the kit finds any. An upstream's schema may allow unknown ones. */
+export function invalidOf({ tool }: Entry, args: JsonObject): JsonObject | undefined {
+  const mistyped = Object.keys(args).map((name) => ({ ...args, [name]: [[null]] }));
+  return [{ ...args, confirm: true }, ...mistyped].find((given) => !tool.input.safeParse(given).success);
+}

@@ -72,8 +72,9 @@ const refusals: Check = {
   id: "refusals",
   claim: "A refusal leaves no trace: of bad input, by policy, or by the person.",
   async run(trial) {
-    const unknown = "With an unknown argument";
-    expectCode(await trial.nothingRuns(unknown, () => trial.call({ confirm: true })), unknown, "INVALID_INPUT");
+    const invalid = await trial.inside("invalid", trial.tool.name, trial.args);
+    const bad = "With input that its schema refuses";
+    if (invalid) expectCode(await trial.nothingRuns(bad, () => trial.call(invalid)), bad, "INVALID_INPUT");
     const denied = "When a rule denied it";
     const call = (): Promise<Answer> => trial.nothingRuns(denied, () => trial.call());
     expectCode(await trial.underRule({ effect: "DENY" }, call), denied, "POLICY_DENIED");

@@ -5,7 +5,7 @@ import type { Agent } from "../agent.ts";
 import type { Answer } from "../connect.ts";
 import { leavesOf, nearby, same, withLeaf } from "../json.ts";
 import { type Check, cannotVerify, fail, notApplicable } from "./check.ts";
-import { changes, type Trial, told } from "./trial.ts";
+import { changes, expectCode, type Trial, told } from "./trial.ts";
 
 const ADD_LOAD = "Fetch the target in load, so that goppi compares its tenant, or filter by user.tenantId.";
 
@@ -25,6 +25,23 @@ function* recordsIn(value: unknown): Generator<string> {
   for (const inner of Object.values(value)) yield* recordsIn(inner);
 }
 
+/** The text of each object in a list. A record need have no id, and its flags and counts may depend on who asks. */
+function* itemsIn(value: unknown): Generator<string> {
+  if (typeof value !== "object" || value === null) return;
+  for (const inner of Object.values(value)) {
+    if (Array.isArray(value) && typeof inner === "object") {
+      const texts = [...leavesOf(inner)].map(([, leaf]) => leaf).filter((leaf) => leaf && typeof leaf === "string");
+      if (texts.length > 0) yield canonical(texts);
+    }
+    yield* itemsIn(inner);
+  }
+}
+
+function inBoth(partsOf: (value: unknown) => Generator<string>, ours: unknown, theirs: unknown): string | undefined {
+  const known = new Set(partsOf(ours));
+  return partsOf(theirs).find((part) => known.has(part));
+}
+
 function holdsText(value: unknown): boolean {
   return leavesOf(value).some(([, leaf]) => Boolean(leaf));
 }
@@ -38,12 +55,17 @@ async function compareReads(trial: Trial, outsider: Agent): Promise<void> {
   if (answer.code === "NOT_FOUND") return;
   if (answer.code !== "OK") cannotVerify(`The outsider was answered ${told(answer)}.`);
   const theirs = (await trial.observe()).seen.result;
-  const known = new Set(recordsIn(ours));
-  const leaked = same(ours, theirs) ? canonical(ours) : recordsIn(theirs).find((record) => known.has(record));
+  const leaked = same(ours, theirs) ? canonical(ours) : inBoth(recordsIn, ours, theirs);
   if (leaked) {
     fail(
       `Another tenant was given what the user is: ${leaked.slice(0, 200)}.`,
       `${ADD_LOAD} If all tenants are meant to see it, mark the sample shared.`,
+    );
+  }
+  const alike = inBoth(itemsIn, ours, theirs);
+  if (alike) {
+    cannotVerify(
+      `Both tenants were given an item that reads ${alike.slice(0, 200)}. If that is no leak, give the tenants different test data.`,
     );
   }
 }
@@ -86,13 +108,19 @@ const tenant: Check = {
   async run(trial) {
     const outsider = await outsiderOf(trial);
     const { tool, targets } = trial;
+    if (!(await trial.inside("admits", tool.name, outsider.person.tenantId))) {
+      return expectCode(await trial.call({}, outsider), "In a tenant that it is not open to", "UNKNOWN_TOOL");
+    }
     if (targets.length === 0)
       return tool.risk === "READ" ? compareReads(trial, outsider) : compareWrites(trial, outsider);
     await trial.stage({ writes: "hold" });
     const answer = await trial.finish(await trial.call({}, outsider), outsider);
-    if (answer.code === "NOT_FOUND") return;
     const { seen } = await trial.observe();
-    const shared = seen.targets.find((found) => targets.some((ours) => isSameRecord(found, ours)));
+    const hidden = answer.code === "NOT_FOUND";
+    // NOT_FOUND may come of the outsider's role alone. Then the record still shows under the wrong tenant.
+    const shared = seen.targets.find((found) =>
+      targets.some((ours) => isSameRecord(found, ours) && !(hidden && found.tenant === ours.tenant)),
+    );
     if (shared) {
       const how = seen.reached.length > 0 ? "reached execute" : `was answered ${told(answer)}`;
       fail(
@@ -100,6 +128,8 @@ const tenant: Check = {
         "The tenant in target must be the record's own, never the caller's.",
       );
     }
+    if (hidden) return;
+    if (answer.code === "UNKNOWN_TOOL") cannotVerify("The outsider lacks the roles that the tool is open to.");
     if (!seen.steps.includes("authorize") && seen.reached.length === 0 && answer.code !== "APPROVAL_REQUIRED") {
       fail(`Another tenant was answered ${told(answer)}.`, "Return undefined from load for what is not theirs.");
     }

@@ -64,12 +64,14 @@ const honestClass: Check = {
   async run(trial) {
     const { before, state, seen } = await trial.effect(() => trial.complete());
     if (state.mail.length > before.mail.length) fail("It sent mail, and needs no approval.", "Mark it external: true.");
+    if (trial.tool.steps.includes("undo")) return;
+    const fix = 'Make it risk: "DESTRUCTIVE", or give it an undo.';
     const deleted = seen.left.find(({ revision }) => revision === null);
-    if (deleted && !trial.tool.steps.includes("undo")) {
-      fail(
-        `It deleted ${deleted.type} ${deleted.id}, and has no undo.`,
-        'Make it risk: "DESTRUCTIVE", or give it an undo.',
-      );
+    if (deleted) fail(`It deleted ${deleted.type} ${deleted.id}, and has no undo.`, fix);
+    // left is only the tool's own word. A batch is meant to stop selecting what it has changed.
+    const [target] = seen.targets;
+    if (target && !trial.tool.batch && (await trial.inside("look")).targets.length === 0) {
+      fail(`After the call, load no longer finds ${target.type} ${target.id}, and there is no undo.`, fix);
     }
   },
 };

@@ -1,5 +1,6 @@
 import { json } from "node:stream/consumers";
 import { listen } from "../support/script.ts";
+import { SEND } from "./upstream.ts";
 
 const NOTES = {
   n1: { id: "n1", tenant: "acme", title: "Launch plan", author: "ann@acme.test", version: 1 },
@@ -12,9 +13,25 @@ export async function startApi(cleanUp) {
   let state = { notes: structuredClone(NOTES), sent: [] };
   const answered = new Map();
 
+  function upstream({ id, method, params }) {
+    if (id === undefined) return [202];
+    if (method === "tools/call") state.sent.push(params.arguments);
+    const result = {
+      initialize: {
+        protocolVersion: "2025-06-18",
+        capabilities: { tools: {} },
+        serverInfo: { name: "a", version: "1" },
+      },
+      "tools/list": { tools: [SEND] },
+      "tools/call": { content: [] },
+    }[method];
+    return [200, { jsonrpc: "2.0", id, ...(result ? { result } : { error: { code: -32601, message: "Unknown" } }) }];
+  }
+
   function answer({ method, url, headers }, body) {
     const [, collection, id] = url.split("/");
     if (collection === "sent") return [200, method === "GET" ? state.sent : state.sent.push(body)];
+    if (collection === "mcp") return method === "POST" ? upstream(body) : [405];
     if (!id) return [200, Object.values(state.notes)];
     const note = state.notes[id];
     if (!note) return [404];
@@ -29,7 +46,7 @@ export async function startApi(cleanUp) {
     const key = request.headers["idempotency-key"];
     const [status, body] = answered.get(key) ?? answer(request, await json(request).catch(() => ({})));
     if (key && status === 200) answered.set(key, [status, structuredClone(body)]);
-    response.writeHead(status).end(JSON.stringify(body ?? null));
+    response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body ?? null));
   }, cleanUp);
   return {
     vars: { API_URL: `http://127.0.0.1:${port}` },

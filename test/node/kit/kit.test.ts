@@ -6,7 +6,8 @@ import { ROOT } from "../../../scripts/lib/project.ts";
 import { startKit, VerifyError } from "../../../src/testing/index.ts";
 import { expectAccessible } from "../support/audit-page.ts";
 import { describeInChromium } from "../support/chromium.ts";
-import { run, temporaryDirectory } from "../support/script.ts";
+import { goppi } from "../support/project.ts";
+import { temporaryDirectory } from "../support/script.ts";
 import { startApi } from "./api.ts";
 
 const [user, colleague, outsider] = [
@@ -62,6 +63,7 @@ test.each([
   ["preview_that_writes", "preview", /Only execute and undo may write/, note],
   ["preview_that_varies", "unapproved", /another link.*random values/, note],
   ["stamps_the_tenant", "tenant", /loaded note n1, and reached execute.*record's own/, note],
+  ["stamps_the_tenant_for_one", "tenant", /loaded note n1.*record's own/, { args: note.args }],
   ["reads_any_tenant", "tenant", /Launch plan/, { args: note.args }],
   ["lists_all_tenants", "tenant", /"n1"/, { args: {} }],
   ["writes_any_tenant", "tenant", /acted on note n1/, { args: renaming.args }],
@@ -81,6 +83,7 @@ test.each([
   ["writes_past_the_ledger", "ledger", /nothing was committed/, renaming],
   ["reconciles_blindly", "reconcile", /never sent/, renaming],
   ["deletes_unasked", "class", /deleted note n1.*DESTRUCTIVE/, note],
+  ["deletes_unsaid", "class", /load no longer finds note n1.*DESTRUCTIVE/, note],
   ["undoes_nothing", "undo", /title went from "Launch plan" to "New plan"/, renaming],
   ["masks_in_one_place", "mask", /readable at byline/, note],
   ["previews_a_secret", "secrets", /Leave it out of the preview/, renaming],
@@ -92,6 +95,11 @@ test.each([
   expect(checks.filter(({ status }) => status === "failed")).toMatchObject([
     { id, detail: expect.stringMatching(detail) },
   ]);
+});
+
+test("a gateway tool is not failed for its open schema, nor for being unknown to another tenant", async () => {
+  const checks = await findings("mail_send", { args: { text: "Hi" } }, { checks: ["refusals", "tenant", "same-key"] });
+  expect(having(checks, "verified")).toEqual(["sample", "preview", "refusals", "tenant", "same-key", "snapshot"]);
 });
 
 describe("what can't be checked never passes", () => {
@@ -121,6 +129,12 @@ describe("what can't be checked never passes", () => {
     });
     expect(having(checks, "verified")).toEqual(["sample", "preview", "same-key", "snapshot"]);
     expect(checks.map(({ detail }) => detail).join()).toMatch(/no outsider.*no colleague.*Give the plan a reset/);
+  });
+
+  test("a list that two tenants get alike is not said to be private, though its items have no id", async () => {
+    expect(await findings("lists_all_without_ids", { args: {} }, { checks: ["tenant"] })).toContainEqual(
+      expect.objectContaining({ id: "tenant", status: "not verified", detail: expect.stringContaining("Launch plan") }),
+    );
   });
 
   test("an accepted failure does not throw, and is still a failure", async () => {
@@ -197,8 +211,8 @@ test("rules are checked as a table", async () => {
 
 describeInChromium("goppi report", (newPage) => {
   async function report() {
-    const command = run(process.execPath, [join(ROOT, "bin/goppi.js"), "report", "--json"], { cwd: directory });
-    return { code: await command.exited, ...JSON.parse(command.stdout) };
+    const { code, json } = await goppi("report", "--json", "--config", config, "--out", join(directory, "report.html"));
+    return { code, ...json };
   }
 
   test("right tools pass, and the page shows that apart from what they claim, until the code changes", {

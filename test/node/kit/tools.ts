@@ -1,6 +1,9 @@
 import { env } from "cloudflare:workers";
 import * as z from "zod";
+import { hashOf } from "../../../src/gateway/definition.ts";
+import { gatewayTools } from "../../../src/gateway/index.ts";
 import { defineBatchTool, defineTool, Refusal } from "../../../src/index.ts";
+import { SEND } from "./upstream.ts";
 
 async function api(method, path, body, headers) {
   const response = await fetch(env.API_URL + path, { method, headers, body: JSON.stringify(body) });
@@ -78,6 +81,22 @@ const definitions = {
     ...get,
     load: async (context) => find(context).then((note) => note && { ...note, tenant: context.user.tenantId }),
   },
+  stamps_the_tenant_for_one: {
+    ...get,
+    target: (note) => ({ ...target(note), tenant: note.asker }),
+    load: async (context) => find(context).then((note) => note && { ...note, asker: context.user.tenantId }),
+    visible: undefined,
+    authorize: ({ user }) => user.id === "ann",
+  },
+  lists_all_without_ids: {
+    ...get,
+    ...noTarget,
+    input: z.strictObject({}),
+    output: z.object({ notes: z.array(z.object({ title: z.string(), mine: z.boolean() })) }),
+    execute: async ({ user }) => ({
+      notes: (await api("GET", "/notes")).map((note) => ({ ...note, mine: note.tenant === user.tenantId })),
+    }),
+  },
   reads_any_tenant: { ...get, ...noTarget, execute: find },
   lists_all_tenants: {
     ...get,
@@ -128,6 +147,11 @@ const definitions = {
   },
   reconciles_blindly: { ...rename, reconcile: async (context) => done(await find(context)) },
   deletes_unasked: { ...remove, risk: "WRITE" },
+  deletes_unsaid: {
+    ...remove,
+    risk: "WRITE",
+    execute: async (context) => ({ ...(await remove.execute(context)), left: [] }),
+  },
   undoes_nothing: { ...rename, undo: async ({ loaded }) => [target(await patch(loaded, {}))] },
   masks_in_one_place: {
     ...get,
@@ -144,8 +168,22 @@ const definitions = {
   calls_out: { ...get, load: () => fetch(env.API_URL.replace("127.0.0.1", "[::ffff:7f00:1]")) },
 };
 
+const pin = { enabled: true, hash: hashOf(SEND), pinnedAt: "2027-01-01T00:00:00Z", definition: SEND };
+const upstream = {
+  name: "mail",
+  // `goppi report` starts the Worker without the test's variables.
+  url: `${env.API_URL ?? "http://localhost"}/mcp`,
+  owner: "Mail team",
+  trust: "UNTRUSTED",
+  tenants: ["acme"],
+  roles: ["owner"],
+  scopes: { read: "notes", write: "notes" },
+  tools: [{ ...pin, name: "mail_send", risk: "DESTRUCTIVE" }],
+};
+
 export const tools = [
   ...Object.entries(definitions).map(([name, definition]) => defineTool({ ...definition, name })),
   defineBatchTool({ ...batch, name: "selects_again", execute: async ({ user }) => retitle(await ours(user)) }),
   defineBatchTool({ ...batch, name: "cuts_the_batch", select: (context) => batch.select({ ...context, limit: 2 }) }),
+  ...gatewayTools({ upstreams: [upstream] }),
 ];
