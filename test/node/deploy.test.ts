@@ -1,8 +1,9 @@
-import { mkdirSync } from "node:fs";
+import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { cloudflareApi } from "./support/cloudflare-api.ts";
 import { madeProject } from "./support/project.ts";
+import { run, temporaryDirectory } from "./support/script.ts";
 
 const SECOND_BINDING = `[[d1_databases]]
 binding = "DB"
@@ -78,6 +79,28 @@ test("a deployment that lacks a secret names it, and creates nothing", async () 
   expect(code).toBe(2);
   expect(output).toMatch(/needs the secrets API_READ_KEY, API_WRITE_KEY, OIDC_CLIENT_SECRET.*--secrets-file/s);
   expect(account).toMatchObject({ databases: [], queues: [], namespaces: [], worker: undefined });
+});
+
+test("another project's Worker of the same name is not replaced", async () => {
+  const account = await cloudflareApi();
+  const theirs = { bindings: [{ type: "secret_text", name: "API_READ_KEY" }] };
+  account.worker = theirs;
+  const { code, output } = await (await madeProject()).run("deploy", "--no-trial");
+  expect([code, output]).toEqual([2, expect.stringMatching(/named notes.*another project's.*Change the name/s)]);
+  expect(account.worker).toBe(theirs);
+});
+
+test("Ctrl-C during the upload leaves no secret on the disk", async () => {
+  const directory = temporaryDirectory();
+  const script = `
+    import { upload } from "./src/cli/deploy/upload.ts";
+    process.env.TMPDIR = ${JSON.stringify(directory)};
+    const run = (args) => new Promise(() => setInterval(() => console.log(args.at(-1)), 50));
+    await upload({}, { run }, { secrets: { KEY: "hush" } });`;
+  const deploy = run(process.execPath, ["--input-type=module", "--eval", script]);
+  expect(await deploy.prints(/(\S+)secrets.json/)).toContain(directory);
+  await deploy.stop("SIGINT");
+  expect(readdirSync(directory)).toEqual([]);
 });
 
 test.each([

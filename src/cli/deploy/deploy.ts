@@ -96,8 +96,14 @@ export async function deploy(flags: DeployFlags): Promise<Report> {
   const account = new Account(config, flags.env);
   if (flags.dryRun) return dryRun(config, account, given);
 
-  const lacks = await lacking(config, account);
-  const unset = lacks.secrets.filter((name) => !(name in given));
+  const held = await account.secrets();
+  const unset = needsOf(config).secrets.filter((name) => !(name in given) && !held?.includes(name));
+  // Every deployment leaves this secret, and a project is named after its folder, which may well be "api".
+  if (held && unset.includes("GOPPI_SECRET")) {
+    throw new InputError(
+      `The account has a Worker named ${config.name} without a GOPPI_SECRET, so it may be another project's. Nothing was changed.\nChange the name in the wrangler file. Or, to replace that Worker, add a GOPPI_SECRET to --secrets-file: openssl rand -hex 32 makes one.`,
+    );
+  }
   const asked = unset.filter((name) => name !== "GOPPI_SECRET");
   if (asked.length > 0) {
     throw new InputError(
@@ -105,7 +111,7 @@ export async function deploy(flags: DeployFlags): Promise<Report> {
     );
   }
   const namespaceIds = new Map<string, string>();
-  const steps = preparations(config, account, lacks, namespaceIds, flags.location);
+  const steps = preparations(config, account, await lacking(config, account, held), namespaceIds, flags.location);
   for (const { what, run } of steps) {
     console.error(`goppi: ${what}`);
     await run();

@@ -53,11 +53,12 @@ function requirePlace(
   throw new InputError(`${what} exists outside the jurisdiction "${wanted}", and can't be moved. Give it a new name.`);
 }
 
-/** The needs that the account does not meet yet. It changes nothing there. */
-export async function lacking(config: Config, account: Account): Promise<Needs & { isNew: boolean }> {
+/**
+ * The needs that the account does not meet yet. It changes nothing there.
+ * `secrets` are the Worker's, if it exists. Asking for them goes first and alone, since it may renew the login.
+ */
+export async function lacking(config: Config, account: Account, secrets: string[] | undefined): Promise<Needs> {
   const needs = needsOf(config);
-  // This one goes alone, since it may renew the login.
-  const secrets = await account.secrets();
   const [databases, queues] = await Promise.all([
     account.databases(),
     Promise.all(needs.queues.map((name) => account.queue(name))),
@@ -69,7 +70,6 @@ export async function lacking(config: Config, account: Account): Promise<Needs &
     requirePlace(`The queue ${name}`, needs.jurisdiction, queues[index]);
   return {
     ...needs,
-    isNew: secrets === undefined,
     databases: needs.databases.filter(({ name }) => !existing(name)),
     // A Worker that exists keeps the namespaces that it is bound to.
     namespaces: secrets === undefined ? needs.namespaces : [],

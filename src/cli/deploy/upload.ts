@@ -1,4 +1,5 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { constants } from "node:os";
 import { join } from "node:path";
 import { experimental_readRawConfig } from "wrangler";
 import { type Config, rootOf } from "../../local/config.ts";
@@ -6,6 +7,8 @@ import { throwAwayDirectory } from "../../local/state.ts";
 import { InputError } from "../report.ts";
 import type { Account } from "./account.ts";
 import type { Secrets } from "./secrets.ts";
+
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 export interface Upload {
   env?: string;
@@ -35,6 +38,8 @@ function copyWithIds(config: Config, { env, namespaceIds }: Upload): string {
 
 /** Bundles the Worker, and uploads it together with the secrets, so that no version runs without them. */
 export async function upload(config: Config, account: Account, what: Upload): Promise<Uploaded> {
+  // A signal would otherwise skip the handlers of "exit", and leave the secrets on the disk.
+  for (const signal of SIGNALS) process.once(signal, () => process.exit(128 + constants.signals[signal]));
   const directory = throwAwayDirectory("deploy");
   const [secretsFile, outputFile] = [join(directory, "secrets.json"), join(directory, "output.jsonl")];
   const args = ["deploy", ...(what.dryRun ? ["--dry-run"] : [])];

@@ -11,10 +11,11 @@ export interface DoctorFlags extends Location {
 
 async function remoteFindings(config: Config, at: Location): Promise<Finding[]> {
   const account = new Account(config, at.env);
-  const { databases, queues, secrets, isNew } = await lacking(config, account);
+  const held = await account.secrets();
+  const { databases, queues, secrets } = await lacking(config, account, held);
   const fix = `Run: npm run deploy${at.env ? ` -- --env ${at.env}` : ""}`;
   const findings: Finding[] = [
-    ...(isNew ? [{ check: "worker" as const, problem: `The Worker ${config.name} is not deployed.`, fix }] : []),
+    ...(held ? [] : [{ check: "worker" as const, problem: `The Worker ${config.name} is not deployed.`, fix }]),
     ...databases.map(({ name }) => ({ check: "bindings" as const, problem: `There is no database ${name}.`, fix })),
     ...queues.map((name) => ({ check: "queues" as const, problem: `There is no queue ${name}.`, fix })),
     ...secrets.map((name) => ({
