@@ -1,7 +1,8 @@
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { globSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { expect, test } from "vitest";
+import { ROOT } from "../../scripts/lib/project.ts";
 import { projectName } from "../../src/cli/init/name.ts";
 import { goppi, madeProject } from "./support/project.ts";
 import { temporaryDirectory } from "./support/script.ts";
@@ -16,6 +17,17 @@ test("the user owns under 100 lines of TypeScript, test included", async () => {
   );
   expect(files).toHaveLength(4);
   expect(files.join("").split("\n").length).toBeLessThan(100);
+});
+
+// Outside a project, npx would fetch whatever the registry has under that name.
+test("only a page that has put its reader in a project says npx goppi", () => {
+  const careless = globSync(["*.md", "docs/*.md", "examples/*/*.md", "src/web/**/*.ts*"], { cwd: ROOT }).filter(
+    (page) => {
+      const before = /^.*?npx goppi.*?\n/s.exec(read(ROOT, page))?.[0];
+      return before && !/project's folder|cd my-mcp/.test(before);
+    },
+  );
+  expect(careless).toEqual([]);
 });
 
 test("a folder's own files are kept", async () => {
