@@ -105,7 +105,7 @@ export interface SeedTenant {
   roles: Member["role"][];
 }
 
-export const SEED_TENANTS: SeedTenant[] = [
+const SEED_TENANTS: SeedTenant[] = [
   { id: "acme", name: "Acme", timeZone: "Asia/Seoul", roles: ["owner", "manager", "viewer"] },
   { id: "globex", name: "Globex", timeZone: "Europe/Berlin", roles: ["owner"] },
 ];

@@ -4,7 +4,7 @@ import { type KeyedHash, randomId, sameSecret } from "../tool/digest.ts";
 import { DAY, MINUTE } from "../tool/limits.ts";
 import { spentNonces } from "./schema.ts";
 
-export const NONCE_LIFETIME = 10 * MINUTE;
+const NONCE_LIFETIME = 10 * MINUTE;
 
 const NONCE = /^(\d{1,15})\.([0-9a-f]{32})\.[0-9a-f]{32}$/;
 

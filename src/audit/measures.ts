@@ -23,9 +23,9 @@ export type Mark = readonly [measure: Measure, subject: string];
 /** The upper ends of the ranges in which durations are counted. Longer ones are counted as `Infinity`. */
 export const DURATIONS = [SECOND, 5 * SECOND, 15 * SECOND, MINUTE, 5 * MINUTE, 15 * MINUTE, Number.POSITIVE_INFINITY];
 /** Nobody opens a link and reads a preview in less. */
-export const TIME_TO_READ = 5 * SECOND;
+const TIME_TO_READ = 5 * SECOND;
 /** How far back an event looks for the one that it repeats. */
-export const LOOK_BACK = 10 * MINUTE;
+const LOOK_BACK = 10 * MINUTE;
 
 const DENIALS = ["POLICY_DENIED", "FORBIDDEN", "LIMIT_EXCEEDED", "APPROVAL_REJECTED"];
 const NOT_A_RECHECK = ["CANCELLED", "APPROVAL_REJECTED", "CLOSED", "UNAVAILABLE"];

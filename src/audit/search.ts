@@ -5,16 +5,7 @@ import type { AuditEvent } from "./event.ts";
 
 export type Logged = AuditEvent & { sequence: number };
 
-export const FILTERED_FIELDS = [
-  "tool",
-  "outcome",
-  "type",
-  "actorType",
-  "risk",
-  "userId",
-  "connectionId",
-  "traceId",
-] as const;
+const FILTERED_FIELDS = ["tool", "outcome", "type", "actorType", "risk", "userId", "connectionId", "traceId"] as const;
 
 export interface Search {
   tenantId: string;

@@ -1,10 +1,11 @@
 import { createRemoteJWKSet, errors, type JWTPayload, type JWTVerifyGetKey, jwtVerify } from "jose";
 import * as z from "zod";
 import type { Awaitable } from "../tool/backend.ts";
+import { callback, checked } from "../tool/check.ts";
 import type { Delegation } from "../tool/define-tool.ts";
 import type { Env } from "../tool/env.ts";
 import { SECOND } from "../tool/limits.ts";
-import { callback, checked, principal, secureUrl } from "./check.ts";
+import { principal, secureUrl } from "./check.ts";
 import type { Claims } from "./oidc.ts";
 
 type Owner = z.infer<typeof principal>;
@@ -98,7 +99,7 @@ export class CompanyTokens {
     const owner = await this.#server.principal({ ...claims, ...payload }, env);
     if (!owner) return undefined;
     return {
-      ...checked("the principal that the app returned", principal, owner),
+      ...checked("The principal that the app returned is wrong", principal, owner),
       clientId: client,
       scopes: claims.scope ?? claims.scp ?? [],
       actors: actorsIn(claims.act),

@@ -7,7 +7,7 @@ import { recordChange } from "../tenant/change.ts";
 import { revokeConnection } from "../tenant/connections.ts";
 import { type Changer, DEPLOYMENT } from "../tenant/controls.ts";
 import { connections } from "../tenant/schema.ts";
-import { SetupError } from "../tool/outcome.ts";
+import { checked } from "../tool/check.ts";
 
 const person = z.strictObject({
   userId: z.string().min(1),
@@ -22,9 +22,7 @@ export type Erasable = z.input<typeof person>;
  * is not touched. It is safe to repeat.
  */
 export async function erasePerson(db: D1Database, by: Changer, given: Erasable): Promise<void> {
-  const checked = person.safeParse(given);
-  if (!checked.success) throw new SetupError(`Nobody was erased:\n${z.prettifyError(checked.error)}`);
-  const { userId, knownAs } = checked.data;
+  const { userId, knownAs } = checked("Nobody was erased", person, given);
   const orm = drizzle(db);
   const everywhere = by.tenantId === DEPLOYMENT;
   const here = (tenantId: Column): SQL | undefined => (everywhere ? undefined : eq(tenantId, by.tenantId));

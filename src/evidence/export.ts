@@ -16,7 +16,7 @@ interface Format {
 
 const EVENTS_PER_QUERY = 2500;
 /** 40 queries. D1 allows a request 50 on the free plan. */
-export const EVENTS_PER_PART = 100_000;
+const EVENTS_PER_PART = 100_000;
 
 const COLUMNS = ["sequence", "time", ...Object.keys(auditEvent.omit({ targetName: true }).shape), "hash"];
 

@@ -1,9 +1,9 @@
 import * as z from "zod";
 import { type Awaitable, stateOf, type Target, type TargetState } from "../tool/backend.ts";
+import { callback } from "../tool/check.ts";
 import type { Context, Done, LoadContext, OperationInfo, Preview, Requirement } from "../tool/define-tool.ts";
 import { logFault } from "../tool/fault.ts";
 import { type JsonObject, Refusal, SetupError } from "../tool/outcome.ts";
-import { step } from "../tool/registry.ts";
 import { classOf } from "./definition.ts";
 import type { Reply } from "./reply.ts";
 import type { Link, Upstream } from "./upstream.ts";
@@ -50,7 +50,7 @@ const STEPS = [
 ] as const satisfies (keyof Adapter)[];
 
 /** An adapter can't replace what the registry says, nor the call itself. */
-export const adapter = z.partialRecord(z.enum(STEPS), step.optional());
+export const adapter = z.partialRecord(z.enum(STEPS), callback().optional());
 
 export function readerOf(upstream: Upstream, link: () => Link): UpstreamReader {
   return {

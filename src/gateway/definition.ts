@@ -1,14 +1,10 @@
 import * as z from "zod";
 import { canonical, sha256 } from "../tool/digest.ts";
-import type { JsonObject } from "../tool/outcome.ts";
+import { isObject, type JsonObject } from "../tool/outcome.ts";
 import { higher, RISKS, type Risk } from "../tool/risk.ts";
 
-export function isObject(value: unknown): value is JsonObject {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 /** Unlike a zod object or record, it hands on the very value, with every key. */
-export const jsonObject = z.custom<JsonObject>(isObject, "expected an object");
+const jsonObject = z.custom<JsonObject>(isObject, "expected an object");
 
 /** All of an upstream's tool that is pinned. The rest of what it lists reaches neither goppi nor an agent. */
 export const definition = z.object({

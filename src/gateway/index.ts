@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { checked } from "../tool/check.ts";
 import type { Tool } from "../tool/define-tool.ts";
 import { SetupError } from "../tool/outcome.ts";
 import { type Adapter, adapter } from "./adapter.ts";
@@ -23,8 +24,7 @@ const gatewayOptions = z.strictObject({ adapters: z.record(z.string(), adapter).
  * createGoppi({ name: "Meetings", identity, scopes, tools: [...tools, ...gatewayTools(registry)] });
  */
 export function gatewayTools(registry: unknown, options: GatewayOptions = {}): Tool[] {
-  const { error } = gatewayOptions.safeParse(options);
-  if (error) throw new SetupError(`gatewayTools' options are wrong:\n${z.prettifyError(error)}`);
+  checked("gatewayTools' options are wrong", gatewayOptions, options);
   const adapters = new Map(Object.entries(options.adapters ?? {}));
   const tools = parseRegistry(registry).upstreams.flatMap((upstream) => toolsOf(upstream, adapters));
   const stray = [...adapters.keys()].find((name) => !tools.some((tool) => tool.name === name));

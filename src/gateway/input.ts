@@ -1,8 +1,8 @@
 import * as z from "zod";
 import type { ObjectSchema } from "../tool/json-schema.ts";
 import type { JsonObject } from "../tool/outcome.ts";
+import { isObject } from "../tool/outcome.ts";
 import { quote, reveal } from "../tool/text.ts";
-import { isObject } from "./definition.ts";
 import { checkerOf, forClients } from "./pinned-schema.ts";
 
 const MAX_MESSAGE = 500;

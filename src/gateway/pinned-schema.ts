@@ -2,7 +2,7 @@ import { isSpecType } from "@modelcontextprotocol/client";
 import { CfWorkerJsonSchemaValidator } from "@modelcontextprotocol/client/validators/cf-worker";
 import type { ObjectSchema } from "../tool/json-schema.ts";
 import type { JsonObject } from "../tool/outcome.ts";
-import { isObject } from "./definition.ts";
+import { isObject } from "../tool/outcome.ts";
 
 /** References can make a short schema stand for a vast one. */
 const MAX_INLINED_CHARACTERS = 200_000;

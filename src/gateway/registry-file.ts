@@ -1,11 +1,11 @@
 import * as z from "zod";
-import { isLoopback } from "../tool/loopback.ts";
-import { SetupError } from "../tool/outcome.ts";
+import { isSecure } from "../tool/loopback.ts";
+import { isObject, SetupError } from "../tool/outcome.ts";
 import { ANY, APP, TRUSTS } from "../tool/provider.ts";
 import { quota, toolName } from "../tool/registry.ts";
 import { RISKS } from "../tool/risk.ts";
 import { quote } from "../tool/text.ts";
-import { definition, isObject } from "./definition.ts";
+import { definition } from "./definition.ts";
 
 const word = z.string().trim().min(1);
 const level = z.string().trim().toUpperCase();
@@ -27,8 +27,7 @@ const credentials = z
 
 const url = word.refine((text) => {
   const parsed = URL.parse(text);
-  const safe = parsed?.protocol === "https:" || (parsed?.protocol === "http:" && isLoopback(parsed));
-  return safe && !parsed.username && !parsed.password;
+  return isSecure(parsed) && !parsed.username && !parsed.password;
 }, "expected an https URL, or http on localhost, with no user or password in it");
 
 const tool = z.strictObject({

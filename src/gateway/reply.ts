@@ -2,8 +2,8 @@ import { type CallToolResult, ProtocolError, SdkError, SdkErrorCode } from "@mod
 import * as z from "zod";
 import type { Presentation } from "../tool/define-tool.ts";
 import { LIMITS } from "../tool/limits.ts";
+import { isObject } from "../tool/outcome.ts";
 import type { Access } from "./credentials.ts";
-import { isObject } from "./definition.ts";
 import { UpstreamError } from "./failure.ts";
 
 /** What an upstream's tool answered. */

@@ -12,7 +12,7 @@ import type { ToolEntry, UpstreamEntry } from "./registry-file.ts";
 import { answerIn, type Reply, replyOf } from "./reply.ts";
 
 /** No call goes to a tool that was last seen to be unchanged longer ago than this. */
-export const CHECK_EVERY = MINUTE;
+const CHECK_EVERY = MINUTE;
 /** From this age on, one call looks again while the others go on. */
 const RENEW_AFTER = 0.75 * CHECK_EVERY;
 const LIST_SECONDS = 10;

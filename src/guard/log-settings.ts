@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { isLoopback } from "../tool/loopback.ts";
+import { isSecure } from "../tool/loopback.ts";
 
 const HEADER = /^\s*([\w-]+)\s*=(.*)$/s;
 
@@ -34,12 +34,7 @@ export const logVariables = {
     .trim()
     .refine((text) => {
       const url = URL.parse(text);
-      return (
-        url &&
-        !url.username &&
-        !url.password &&
-        (url.protocol === "https:" || (url.protocol === "http:" && isLoopback(url)))
-      );
+      return isSecure(url) && !url.username && !url.password;
     }, "must be an https URL with no password in it, such as https://collector.example/v1/logs")
     .optional(),
   GOPPI_OTLP_HEADERS: headers.optional(),

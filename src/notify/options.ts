@@ -1,5 +1,6 @@
 import * as z from "zod";
 import type { Awaitable } from "../tool/backend.ts";
+import { callback } from "../tool/check.ts";
 import type { Env } from "../tool/env.ts";
 import { FORMATS, OCCASIONS } from "./schema.ts";
 
@@ -26,10 +27,6 @@ export interface ApprovalMail {
   tenantId: string;
   subject: string;
   text: string;
-}
-
-function callback<Callback>(): z.ZodCustom<Callback, Callback> {
-  return z.custom<Callback>((value) => typeof value === "function", "expected a function");
 }
 
 export const notifications = z.strictObject({

@@ -1,5 +1,9 @@
 export type JsonObject = Record<string, unknown>;
 
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
 /** The codes with which a tool can say that nothing happened. */
 export type RefusalCode =
   | "INVALID_INPUT"

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { callback } from "./check.ts";
 import type { Tool, ToolTraits } from "./define-tool.ts";
 import { canonical, sha256 } from "./digest.ts";
 import { fieldsOf, type ObjectSchema, plainSchema, type Schema } from "./json-schema.ts";
@@ -35,7 +36,7 @@ export const idempotencyKey = z
 
 export const quota = z.strictObject({ calls: z.int().min(0).max(LIMITS.quotaCalls), minutes: z.number().positive() });
 
-export const step = z.custom((value) => typeof value === "function", "expected a function");
+export const step = callback();
 const zodObject = z.instanceof(z.ZodObject, { error: "expected a zod object schema" });
 
 /** One dotted or long name makes some clients hide every tool. */

@@ -1,4 +1,3 @@
-import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
 import type { Client } from "../auth/client.ts";
 import type { Tenant } from "../auth/identity.ts";
@@ -6,19 +5,11 @@ import { FormToken, say, type WebContext } from "./context.tsx";
 import { pathOf } from "./language.ts";
 import { consentWords } from "./messages/consent.ts";
 import { languageOf } from "./messages/index.ts";
+import { Fact } from "./preview.tsx";
 
 interface About {
   c: WebContext;
   client: Client;
-}
-
-function Fact({ name, children }: { name: string; children: Child }): JSX.Element {
-  return (
-    <div>
-      <dt>{name}</dt>
-      <dd>{children}</dd>
-    </div>
-  );
 }
 
 function WhoAsks({ c, client, workspace }: About & { workspace?: string }): JSX.Element {
@@ -33,11 +24,11 @@ function WhoAsks({ c, client, workspace }: About & { workspace?: string }): JSX.
         {after}
       </h1>
       <dl>
-        <Fact name={t.publisher}>{client.publisher ? <strong>{client.publisher}</strong> : t.unverified}</Fact>
-        <Fact name={t.accessGoesTo}>
+        <Fact label={t.publisher}>{client.publisher ? <strong>{client.publisher}</strong> : t.unverified}</Fact>
+        <Fact label={t.accessGoesTo}>
           <strong>{client.redirectHost}</strong>
         </Fact>
-        {workspace !== undefined && <Fact name={t.workspace}>{workspace}</Fact>}
+        {workspace !== undefined && <Fact label={t.workspace}>{workspace}</Fact>}
       </dl>
       {client.redirectIsLoopback && <p class="note">{t.loopback}</p>}
     </>

@@ -1,12 +1,10 @@
 import { Hono } from "hono";
-import { approvalPath } from "../approval/grant.ts";
 import { inboxOf } from "../guard/seat.ts";
 import { nameOf, togetherPath } from "./approval-view.ts";
 import { consolePage } from "./console/frame.tsx";
 import { membersOnly, say, signedIn, type Web } from "./context.tsx";
 import { approval } from "./messages/approval.ts";
-import { common } from "./messages/common.ts";
-import { Text, timeLeft } from "./preview.tsx";
+import { RequestRow } from "./request-row.tsx";
 
 export const INBOX_PATH = "/console/inbox";
 
@@ -14,19 +12,7 @@ export const inboxPage = new Hono<Web>().get("/", signedIn, membersOnly, async (
   const t = say(c, approval);
   const grants = await inboxOf(c.env, c.var.session);
   const names = await Promise.all(grants.map((grant) => nameOf(c, grant)));
-  const rows = grants.map(({ request, expiresAt }, position) => (
-    <li>
-      <span>
-        <Text>{request.preview.title}</Text>
-        <small>
-          <Text>{names[position] ?? ""}</Text> · {t.left(timeLeft(expiresAt, say(c, common)))}
-        </small>
-      </span>
-      <a class="button" href={approvalPath(request.id)}>
-        {t.review}
-      </a>
-    </li>
-  ));
+  const rows = grants.map((grant, position) => <RequestRow c={c} grant={grant} note={names[position] ?? ""} />);
   return consolePage(
     c,
     { tab: "inbox", title: t.inbox },

@@ -1,8 +1,9 @@
 import type { Account, SignIn } from "../auth/identity.ts";
-import { isCrossOrigin, isLoopback } from "../auth/same-origin.ts";
+import { isCrossOrigin } from "../auth/same-origin.ts";
 import { readSettings, requireSecret } from "../guard/settings.ts";
 import type { Awaitable } from "../tool/backend.ts";
 import type { Env } from "../tool/env.ts";
+import { isLoopback } from "../tool/loopback.ts";
 import { endSession, readSession, refuseForm, SIGN_OUT_PATH, startSession } from "./cookie-session.tsx";
 import { ownPath } from "./language.ts";
 import { languageOf } from "./messages/index.ts";

@@ -1,10 +1,11 @@
 import * as z from "zod";
-import { account, callback, checked, secureUrl } from "../auth/check.ts";
+import { account, secureUrl } from "../auth/check.ts";
 import { type SignedCookie, signedCookie } from "../auth/cookie.ts";
 import type { Account, SignIn } from "../auth/identity.ts";
 import { type Attempt, type Claims, RelyingParty, refusalCode } from "../auth/oidc.ts";
 import { readSettings, requireSecret } from "../guard/settings.ts";
 import type { Awaitable } from "../tool/backend.ts";
+import { callback, checked } from "../tool/check.ts";
 import { sha256 } from "../tool/digest.ts";
 import type { Env } from "../tool/env.ts";
 import { logFault } from "../tool/fault.ts";
@@ -53,7 +54,7 @@ function attemptCookie(request: Request, key: string, state: string): SignedCook
  * oidcSignIn({ issuer, clientId, clientSecret, account: ({ iss, sub }, env) => findAccount(env, iss, sub) });
  */
 export function oidcSignIn(given: OidcSignInOptions): SignIn {
-  const { account: accountFor, ...provider } = checked("oidcSignIn's options", options, given);
+  const { account: accountFor, ...provider } = checked("oidcSignIn's options are wrong", options, given);
   const party = new RelyingParty(provider);
   // Changing the provider ends the sessions that the old one gave.
   const keyOf = (env: Env): string => `${provider.issuer}\n${requireSecret(readSettings(env))}`;
@@ -92,7 +93,10 @@ export function oidcSignIn(given: OidcSignInOptions): SignIn {
       const found = await accountFor(proof.claims, env);
       // Only a fresh sign-in lets the person pick another account at the provider.
       if (!found) return refuse(403, t.noAccount(site), true);
-      const session = { ...checked("the account that the app returned", account, found), authTime: proof.authTime };
+      const session = {
+        ...checked("The account that the app returned is wrong", account, found),
+        authTime: proof.authTime,
+      };
       return startSession(request, keyOf(env), session, attempt.returnTo);
     }
 

@@ -5,19 +5,19 @@ import { notifications } from "../notify/options.ts";
 import { thresholds } from "../policy/defaults.ts";
 import type { Decide } from "../policy/outside.ts";
 import type { Rule } from "../policy/rules.ts";
+import { callback, checked } from "../tool/check.ts";
 import type { Tool } from "../tool/define-tool.ts";
 import { SetupError } from "../tool/outcome.ts";
-import { step } from "../tool/registry.ts";
 import { RISKS } from "../tool/risk.ts";
 import { brand } from "../web/brand.ts";
 
 /** A misspelt `authorizationServer` must not leave goppi issuing tokens of its own. */
 const identity = z.strictObject({
-  signIn: z.object({ session: step, url: step }),
-  tenants: step,
-  membership: z.union([step, z.object({ roles: step })], "expected a function, or { roles }"),
+  signIn: z.object({ session: callback(), url: callback() }),
+  tenants: callback(),
+  membership: z.union([callback(), z.object({ roles: callback() })], "expected a function, or { roles }"),
   holders: z.unknown().optional(),
-  nameOf: step.optional(),
+  nameOf: callback().optional(),
   authorizationServer: authorizationServer.optional(),
 });
 
@@ -43,7 +43,7 @@ const options = z.strictObject({
     .extend({
       /** They can only tighten the defaults. */
       rules: z.array(z.custom<Rule>()).readonly().default([]),
-      decide: z.custom<Decide>((value) => typeof value === "function", "expected a function").optional(),
+      decide: callback<Decide>().optional(),
       decideTimeoutMs: z.number().positive().max(10_000).default(2000),
       /** Calls of this effective class or a lower one run whatever policy says, and the log records what it said. */
       shadowUpTo: z.enum(RISKS).optional(),
@@ -55,16 +55,14 @@ const options = z.strictObject({
 export type GoppiOptions = z.input<typeof options>;
 export type Options = z.output<typeof options>;
 
-/** A misspelt option stops start-up. */
 export function checkOptions(given: GoppiOptions): Options {
-  const checked = options.safeParse(given);
-  if (!checked.success) throw new SetupError(`createGoppi's options are wrong:\n${z.prettifyError(checked.error)}`);
-  for (const { name, scopes } of checked.data.tools) {
-    const undeclared = scopes?.find((scope) => !Object.hasOwn(checked.data.scopes, scope));
+  const parsed = checked("createGoppi's options are wrong", options, given);
+  for (const { name, scopes } of parsed.tools) {
+    const undeclared = scopes?.find((scope) => !Object.hasOwn(parsed.scopes, scope));
     if (undeclared)
       throw new SetupError(`Tool "${name}" needs the scope "${undeclared}". Add it to createGoppi's scopes.`);
   }
-  const stray = Object.keys(checked.data.scopesIn.ko ?? {}).find((scope) => !Object.hasOwn(checked.data.scopes, scope));
+  const stray = Object.keys(parsed.scopesIn.ko ?? {}).find((scope) => !Object.hasOwn(parsed.scopes, scope));
   if (stray) throw new SetupError(`scopesIn has words for "${stray}", which is not in createGoppi's scopes.`);
-  return checked.data;
+  return parsed;
 }

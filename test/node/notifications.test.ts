@@ -1,10 +1,8 @@
-import { once } from "node:events";
-import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { Webhook } from "standardwebhooks";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { formAgent } from "./support/form-agent.ts";
-import { eventually, startServer } from "./support/script.ts";
+import { eventually, listen, startServer } from "./support/script.ts";
 
 const SECRET = `whsec_${btoa("a signing secret for tests only")}`;
 
@@ -12,15 +10,13 @@ const SECRET = `whsec_${btoa("a signing secret for tests only")}`;
 async function startReceiver() {
   const received = [];
   const at = (path) => received.filter(({ url }) => url === path);
-  const server = createServer(async (request, response) => {
+  const port = await listen(async (request, response) => {
     const { url, headers } = request;
     received.push({ url, headers, body: await text(request) });
     const redirect = url === "/hook" && at(url).length === 1;
     response.writeHead(redirect ? 307 : 204, { location: "/elsewhere" }).end();
   });
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  onTestFinished(() => server.close().closeAllConnections());
-  return { origin: `http://127.0.0.1:${server.address().port}`, received, at };
+  return { origin: `http://127.0.0.1:${port}`, received, at };
 }
 
 test("receivers get a signed link and nothing more, and a redirect is retried instead of followed", async () => {

@@ -9,7 +9,7 @@ export function group(counts, name) {
 }
 
 /** Each pair of a kind of trip that was made and a fault that never struck it. */
-export function unhit(counts) {
+function unhit(counts) {
   const pairs = [...group(counts, "trip").keys()].flatMap((trip) => TRIP_FAULTS.map((fault) => `${trip}/${fault}`));
   return pairs.filter((pair) => !counts.has(`hit/${pair}`));
 }

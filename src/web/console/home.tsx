@@ -1,6 +1,6 @@
 import { Hono } from "hono";
 import type { JSX } from "hono/jsx/jsx-runtime";
-import { approvalPath, type Grant } from "../../approval/grant.ts";
+import type { Grant } from "../../approval/grant.ts";
 import { inboxOf, pendingAmong } from "../../guard/seat.ts";
 import { unsettledOf } from "../../operation/unsettled.ts";
 import { type ConnectionRow, connectionsOf, findConnection, revokeConnection } from "../../tenant/connections.ts";
@@ -8,10 +8,9 @@ import { logFault } from "../../tool/fault.ts";
 import type { UsageClient, UsageView } from "../../usage/usage-object.ts";
 import { MAX_TOGETHER, togetherPath } from "../approval-view.ts";
 import { field, isOwner, say, type Web, type WebContext } from "../context.tsx";
-import { approval } from "../messages/approval.ts";
-import { common } from "../messages/common.ts";
 import { homeWords } from "../messages/console.ts";
-import { Text, timeLeft } from "../preview.tsx";
+import { Text } from "../preview.tsx";
+import { RequestRow } from "../request-row.tsx";
 import { consolePage, pathTo, saved } from "./frame.tsx";
 import { clockOf, dbOf } from "./member.ts";
 import { Post } from "./parts.tsx";
@@ -44,19 +43,12 @@ function Pending({ c, grants, inbox }: { c: WebContext; grants: Grant[]; inbox: 
       )}
       {grants.length + inbox === 0 && <p class="soft">{t.nobodyWaits}</p>}
       <ul class="rows">
-        {grants.map(({ request, expiresAt, soFar }) => (
-          <li>
-            <span>
-              <Text>{request.preview.title}</Text>
-              <small>
-                <Text>{soFar ? t.waitsForOthers : (request.connection?.clientName ?? "")}</Text> ·{" "}
-                {say(c, approval).left(timeLeft(expiresAt, say(c, common)))}
-              </small>
-            </span>
-            <a class="button" href={approvalPath(request.id)}>
-              {t.review}
-            </a>
-          </li>
+        {grants.map((grant) => (
+          <RequestRow
+            c={c}
+            grant={grant}
+            note={grant.soFar ? t.waitsForOthers : (grant.request.connection?.clientName ?? "")}
+          />
         ))}
       </ul>
       {together.length > 1 && (

@@ -79,7 +79,6 @@ export const homeWords = catalogue({
   },
   nobodyWaits: { en: "No agent is waiting for your approval.", ko: "승인을 기다리는 에이전트가 없습니다." },
   waitsForOthers: { en: "Waits for other approvers", ko: "다른 승인자를 기다리는 중" },
-  review: { en: "Review", ko: "검토" },
   reviewTogether: { en: (count: number) => `Review ${count} together`, ko: (count) => `${count}건 함께 검토` },
   until: { en: (time: string) => `until ${time}`, ko: (time) => `${time}까지` },
   since: { en: (time: string) => `since ${time}`, ko: (time) => `${time}부터` },

@@ -1,0 +1,13 @@
+import * as z from "zod";
+import { SetupError } from "./outcome.ts";
+
+export function callback<Signature>(): z.ZodCustom<Signature, Signature> {
+  return z.custom<Signature>((value) => typeof value === "function", "expected a function");
+}
+
+/** Parses what the app gave to goppi. `problem` heads the error, above what does not fit. */
+export function checked<Schema extends z.ZodType>(problem: string, schema: Schema, given: unknown): z.output<Schema> {
+  const result = schema.safeParse(given);
+  if (result.success) return result.data;
+  throw new SetupError(`${problem}:\n${z.prettifyError(result.error)}`);
+}

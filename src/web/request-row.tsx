@@ -1,0 +1,24 @@
+import type { JSX } from "hono/jsx/jsx-runtime";
+import { approvalPath, type Grant } from "../approval/grant.ts";
+import { say, type WebContext } from "./context.tsx";
+import { approval } from "./messages/approval.ts";
+import { common } from "./messages/common.ts";
+import { Text, timeLeft } from "./preview.tsx";
+
+/** An open request in a list. `note` says whose it is, or what it waits for. */
+export function RequestRow({ c, grant, note }: { c: WebContext; grant: Grant; note: string }): JSX.Element {
+  const t = say(c, approval);
+  return (
+    <li>
+      <span>
+        <Text>{grant.request.preview.title}</Text>
+        <small>
+          <Text>{note}</Text> · {t.left(timeLeft(grant.expiresAt, say(c, common)))}
+        </small>
+      </span>
+      <a class="button" href={approvalPath(grant.request.id)}>
+        {t.review}
+      </a>
+    </li>
+  );
+}
