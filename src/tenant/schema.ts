@@ -44,9 +44,12 @@ export const controls = sqliteTable(
         "quarantine",
       ],
     }).notNull(),
-    /** What a stop or switch covers. For the deployment's rules, the deployed version that this row overrides. */
+    /**
+     * What a stop or switch covers, or a quarantined pin. For the deployment's rules, the deployed version that this
+     * row overrides.
+     */
     subject: text().notNull(),
-    /** For rules, the version in force. For a tool, when it goes off, in milliseconds since 1970. */
+    /** For rules, the version in force. For a tool, when it goes off, in milliseconds. For a pin, what changed. */
     value: text().notNull(),
   },
   (table) => [primaryKey({ columns: [table.tenantId, table.kind, table.subject] })],
