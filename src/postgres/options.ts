@@ -1,7 +1,5 @@
 import * as z from "zod";
-import { LIMITS, SECOND } from "../tool/limits.ts";
-import { SetupError } from "../tool/outcome.ts";
-import { step } from "../tool/registry.ts";
+import { callback, checked, timeout } from "../tool/check.ts";
 
 /** The part of node-postgres's `Client` that goppi uses. */
 export interface PostgresClient {
@@ -37,21 +35,15 @@ export function checkOptions(given: PostgresBackendOptions): PostgresOptions {
   const binding = z.string().regex(/^\w+$/, 'expected the name of a Hyperdrive binding, such as "DB_READER"');
   const name = z.string().min(1);
   const table = z.union([name, z.strictObject({ table: name, id: name.optional(), revision: name.optional() })]);
-  const checked = z
+  const options = z
     .strictObject({
-      Client: step,
+      Client: callback(),
       reader: binding,
       writer: binding,
       targets: z.record(name, table),
       shared: z.array(name).default([]),
-      timeoutMs: z
-        .int()
-        .positive()
-        .max(LIMITS.holdMs)
-        .default(10 * SECOND),
+      timeoutMs: timeout(),
     } satisfies Record<keyof PostgresBackendOptions, z.ZodType>)
-    .refine(({ reader, writer }) => reader !== writer, "give the reader and the writer a binding and a role each")
-    .safeParse(given);
-  if (!checked.success) throw new SetupError(`postgresBackend's options are wrong:\n${z.prettifyError(checked.error)}`);
-  return { ...checked.data, Client: given.Client };
+    .refine(({ reader, writer }) => reader !== writer, "give the reader and the writer a binding and a role each");
+  return { ...checked("postgresBackend's options are wrong", options, given), Client: given.Client };
 }

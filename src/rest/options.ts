@@ -1,9 +1,8 @@
 import * as z from "zod";
 import type { Awaitable, User } from "../tool/backend.ts";
+import { callback, checked, timeout } from "../tool/check.ts";
 import type { Env } from "../tool/env.ts";
-import { LIMITS, SECOND } from "../tool/limits.ts";
-import { SetupError } from "../tool/outcome.ts";
-import { step } from "../tool/registry.ts";
+import { LIMITS } from "../tool/limits.ts";
 
 export interface RestBackendOptions {
   /** The name of the variable that holds the API's base URL, such as `https://api.example.com/v1`. */
@@ -45,22 +44,16 @@ export function checkOptions(given: RestBackendOptions): RestOptions {
     url: variable,
     readKey: variable,
     writeKey: variable,
-    headers: step.optional(),
-    fetch: step.optional(),
+    headers: callback().optional(),
+    fetch: callback().optional(),
     etags: z.enum(["strong", "all", "none"]).default("strong"),
     trailingSlash: z.boolean().default(false),
     bareDelete: z.boolean().default(false),
-    timeoutMs: z
-      .int()
-      .positive()
-      .max(LIMITS.holdMs)
-      .default(10 * SECOND),
+    timeoutMs: timeout(),
     maxBytes: z
       .int()
       .positive()
       .default(4 * LIMITS.bodyBytes),
   } satisfies Record<keyof RestBackendOptions, z.ZodType>);
-  const checked = options.safeParse(given);
-  if (!checked.success) throw new SetupError(`restBackend's options are wrong:\n${z.prettifyError(checked.error)}`);
-  return { ...checked.data, headers: given.headers, fetch: given.fetch };
+  return { ...checked("restBackend's options are wrong", options, given), headers: given.headers, fetch: given.fetch };
 }

@@ -1,4 +1,4 @@
-import { isLoopback } from "../tool/loopback.ts";
+import { isSecure } from "../tool/loopback.ts";
 import { Refusal, SetupError } from "../tool/outcome.ts";
 
 /** One item for each segment, such as `["forms", input.formId]`. Whatever an item holds, it stays one segment. */
@@ -28,7 +28,7 @@ function encode(segment: string | number): string {
 
 export function baseUrl(text: string, variable: string): URL {
   const url = URL.parse(text);
-  if (!url || !(url.protocol === "https:" || (url.protocol === "http:" && isLoopback(url)))) {
+  if (!isSecure(url)) {
     throw new SetupError(`${variable} must be an https URL, or an http one on localhost.`);
   }
   if (url.username || url.password) throw new SetupError(`${variable} must hold no credentials. Put them in the keys.`);

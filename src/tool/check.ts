@@ -1,8 +1,18 @@
 import * as z from "zod";
+import { LIMITS, SECOND } from "./limits.ts";
 import { SetupError } from "./outcome.ts";
 
 export function callback<Signature>(): z.ZodCustom<Signature, Signature> {
   return z.custom<Signature>((value) => typeof value === "function", "expected a function");
+}
+
+/** A backend's `timeoutMs`. No call is held for longer, so no wait may be. */
+export function timeout(): z.ZodDefault<z.ZodInt> {
+  return z
+    .int()
+    .positive()
+    .max(LIMITS.holdMs)
+    .default(10 * SECOND);
 }
 
 /** Parses what the app gave to goppi. `problem` heads the error, above what does not fit. */
