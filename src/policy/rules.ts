@@ -4,7 +4,7 @@ import { fieldsOf } from "../tool/json-schema.ts";
 import { SetupError } from "../tool/outcome.ts";
 import { APP } from "../tool/provider.ts";
 import { type Entry, hasStringAt, type Registry } from "../tool/registry.ts";
-import { type Condition, ConditionError, compileCondition } from "./cel.ts";
+import { type Condition, ConditionError, compileCondition } from "./condition.ts";
 import { hasLimits, ruling } from "./verdict.ts";
 
 const rule = z
