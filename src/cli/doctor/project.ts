@@ -21,7 +21,10 @@ async function remoteFindings(config: Config, at: Location): Promise<Finding[]> 
     ...secrets.map((name) => ({
       check: "secrets" as const,
       problem: `The secret ${name} is not set on Cloudflare.`,
-      fix: name === "GOPPI_SECRET" ? fix : `Put ${name}=… in a file, and give that to the deploy as --secrets-file.`,
+      fix:
+        name === "GOPPI_SECRET" && !held
+          ? fix
+          : `Put ${name}=… in a file, and give that to the deploy as --secrets-file.`,
     })),
   ];
   for (const database of config.d1_databases) {
