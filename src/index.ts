@@ -10,9 +10,10 @@ export type { GoppiOptions } from "./worker/options.ts";
 
 // Tools
 
+export type { Done, Preview } from "./tool/context.ts";
 export { toCsv } from "./tool/csv.ts";
 export { defineBatchTool } from "./tool/define-batch-tool.ts";
-export { type Done, defineTool, type Preview, type Tool } from "./tool/define-tool.ts";
+export { defineTool, type Tool } from "./tool/define-tool.ts";
 export { sha256 } from "./tool/digest.ts";
 export type { Env } from "./tool/env.ts";
 export { LIMITS } from "./tool/limits.ts";

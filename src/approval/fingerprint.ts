@@ -1,5 +1,5 @@
 import { stateOf, type TargetState, type User } from "../tool/backend.ts";
-import type { Preview } from "../tool/define-tool.ts";
+import type { Preview } from "../tool/context.ts";
 import { canonical, sha256 } from "../tool/digest.ts";
 import type { JsonObject } from "../tool/outcome.ts";
 

@@ -1,6 +1,6 @@
 import type { Assertion, EventFacts } from "../audit/event.ts";
 import type { TargetState } from "../tool/backend.ts";
-import type { Approvers, Connection, Delegation, Preview } from "../tool/define-tool.ts";
+import type { Approvers, Connection, Delegation, Preview } from "../tool/context.ts";
 import { DAY, MINUTE } from "../tool/limits.ts";
 import type { Failure } from "../tool/outcome.ts";
 import { atLeast, RISKS, type Risk } from "../tool/risk.ts";

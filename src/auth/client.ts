@@ -1,5 +1,5 @@
 import type { ConsentDescription } from "@cloudflare/workers-oauth-provider";
-import type { Connection } from "../tool/define-tool.ts";
+import type { Connection } from "../tool/context.ts";
 import { reveal } from "../tool/text.ts";
 
 const MAX_CLIENT_NAME = 80;

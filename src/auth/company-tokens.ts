@@ -2,7 +2,7 @@ import { createRemoteJWKSet, errors, type JWTPayload, type JWTVerifyGetKey, jwtV
 import * as z from "zod";
 import type { Awaitable } from "../tool/backend.ts";
 import { callback, checked } from "../tool/check.ts";
-import type { Delegation } from "../tool/define-tool.ts";
+import type { Delegation } from "../tool/context.ts";
 import type { Env } from "../tool/env.ts";
 import { SECOND } from "../tool/limits.ts";
 import { principal, secureUrl } from "./check.ts";

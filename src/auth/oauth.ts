@@ -10,7 +10,7 @@ import {
 } from "@cloudflare/workers-oauth-provider";
 import { addConnection, CONNECTION_LIFETIME, findConnection, redeemConnection } from "../tenant/connections.ts";
 import type { Principal } from "../tenant/entitlement.ts";
-import type { Connection } from "../tool/define-tool.ts";
+import type { Connection } from "../tool/context.ts";
 import type { KeyedHash } from "../tool/digest.ts";
 import type { Env } from "../tool/env.ts";
 import { SECOND } from "../tool/limits.ts";

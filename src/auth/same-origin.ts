@@ -8,5 +8,3 @@ export function isCrossOrigin(request: Request): boolean {
   if (site !== null && site !== "same-origin" && site !== "none") return true;
   return origin !== null && origin !== new URL(request.url).origin;
 }
-
-export { isLoopback } from "../tool/loopback.ts";

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { type Awaitable, stateOf, type Target, type TargetState } from "../tool/backend.ts";
 import { callback } from "../tool/check.ts";
-import type { Context, Done, LoadContext, OperationInfo, Preview, Requirement } from "../tool/define-tool.ts";
+import type { Context, Done, LoadContext, OperationInfo, Preview, Requirement } from "../tool/context.ts";
 import { logFault } from "../tool/fault.ts";
 import { type JsonObject, Refusal, SetupError } from "../tool/outcome.ts";
 import { classOf } from "./definition.ts";

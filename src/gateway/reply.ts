@@ -1,6 +1,6 @@
 import { type CallToolResult, ProtocolError, SdkError, SdkErrorCode } from "@modelcontextprotocol/client";
 import * as z from "zod";
-import type { Presentation } from "../tool/define-tool.ts";
+import type { Presentation } from "../tool/context.ts";
 import { LIMITS } from "../tool/limits.ts";
 import { isObject } from "../tool/outcome.ts";
 import type { Access } from "./credentials.ts";

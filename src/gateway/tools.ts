@@ -1,6 +1,7 @@
 import * as z from "zod";
 import type { Backend } from "../tool/backend.ts";
-import type { Context, Preview, Tool, WriteContext } from "../tool/define-tool.ts";
+import type { Context, Preview, WriteContext } from "../tool/context.ts";
+import type { Tool } from "../tool/define-tool.ts";
 import { canonical, sha256 } from "../tool/digest.ts";
 import { type JsonObject, SetupError } from "../tool/outcome.ts";
 import type { Pinned, Watch } from "../tool/provider.ts";

@@ -1,7 +1,8 @@
 import { shortName } from "../audit/names.ts";
 import type { Ending, Running } from "../operation/operation.ts";
 import { sameRevisions } from "../tool/backend.ts";
-import { type Done, errorIn, type WriteTool } from "../tool/define-tool.ts";
+import type { Done } from "../tool/context.ts";
+import { errorIn, type WriteTool } from "../tool/define-tool.ts";
 import { canonical } from "../tool/digest.ts";
 import { Fault, logFault } from "../tool/fault.ts";
 import { type JsonObject, Refusal, UNAVAILABLE } from "../tool/outcome.ts";

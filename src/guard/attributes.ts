@@ -2,7 +2,7 @@ import { STEP_UP_WINDOW } from "../approval/grant.ts";
 import { type Attributes, providerOf, type RecentRead, UNDELEGATED } from "../policy/attributes.ts";
 import { effectiveRisk } from "../policy/defaults.ts";
 import type { Caller } from "../tenant/entitlement.ts";
-import type { Delegation } from "../tool/define-tool.ts";
+import type { Delegation } from "../tool/context.ts";
 import { mask, maskWhole } from "../tool/mask.ts";
 import type { JsonObject } from "../tool/outcome.ts";
 import type { Request } from "./call.ts";

@@ -1,6 +1,6 @@
 import { approvalUrlOf, type Grant, type Lapse } from "../approval/grant.ts";
 import type { Verdict } from "../policy/verdict.ts";
-import type { Requirement } from "../tool/define-tool.ts";
+import type { Requirement } from "../tool/context.ts";
 import { LIMITS, MINUTE } from "../tool/limits.ts";
 import type { Failure } from "../tool/outcome.ts";
 import { quote } from "../tool/text.ts";

@@ -1,8 +1,8 @@
 import { snapshotOf } from "../approval/grant.ts";
 import { shortName } from "../audit/names.ts";
 import { type Target, targetKey } from "../tool/backend.ts";
+import type { Context } from "../tool/context.ts";
 import { tooManyTargets } from "../tool/define-batch-tool.ts";
-import type { Context } from "../tool/define-tool.ts";
 import { LIMITS } from "../tool/limits.ts";
 import { Halt, type JsonObject, NOT_FOUND } from "../tool/outcome.ts";
 import { higher, SENSITIVITIES, type Sensitivity } from "../tool/risk.ts";

@@ -10,7 +10,7 @@ import {
 import { needsGrant } from "../policy/verdict.ts";
 import { demandsPasskeys } from "../tenant/controls.ts";
 import { stateOf, type TargetState } from "../tool/backend.ts";
-import type { Preview } from "../tool/define-tool.ts";
+import type { Preview } from "../tool/context.ts";
 import { LIMITS, MINUTE } from "../tool/limits.ts";
 import { Halt } from "../tool/outcome.ts";
 import { shownInput } from "./attributes.ts";

@@ -1,7 +1,8 @@
 import type { KeyClient } from "../operation/client.ts";
 import type { Ending, Running, Unknown } from "../operation/operation.ts";
 import { type Receipt, stateOf } from "../tool/backend.ts";
-import type { Done, Tool } from "../tool/define-tool.ts";
+import type { Done } from "../tool/context.ts";
+import type { Tool } from "../tool/define-tool.ts";
 import { logFault } from "../tool/fault.ts";
 import { LEDGER_RETENTION, LIMITS } from "../tool/limits.ts";
 import { type JsonObject, UNAVAILABLE } from "../tool/outcome.ts";

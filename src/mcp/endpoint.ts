@@ -14,8 +14,9 @@ import type { Guard } from "../guard/guard.ts";
 import { runCall } from "../guard/pipeline.ts";
 import { recordUnauthenticated } from "../guard/record.ts";
 import type { Caller } from "../tenant/entitlement.ts";
-import type { Delegation } from "../tool/define-tool.ts";
+import type { Delegation } from "../tool/context.ts";
 import { logFault } from "../tool/fault.ts";
+import { isObject } from "../tool/outcome.ts";
 import { namesItsVersion, readMessage } from "./body.ts";
 import { refuseOrigin, withAnyAccept } from "./http.ts";
 import { withTools } from "./list.ts";
@@ -62,10 +63,6 @@ async function authenticate(
   if (caller) return { audience: origin + MCP_PATH, expiresAt, scope, props: { caller, delegation, body, call } };
   if (call) await recordUnauthenticated(guard, principal, call.name);
   return null;
-}
-
-function isObject(value: unknown): boolean {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 /** `/mcp` and its RFC 9728 metadata, for 2026-07-28 and 2025 clients alike. */

@@ -7,7 +7,8 @@ import {
 } from "@modelcontextprotocol/server";
 import type { CallInit, Scene } from "../guard/call.ts";
 import { operationGet } from "../guard/operation-get.ts";
-import type { Presentation, Tool } from "../tool/define-tool.ts";
+import type { Presentation } from "../tool/context.ts";
+import type { Tool } from "../tool/define-tool.ts";
 import { logFault } from "../tool/fault.ts";
 import type { JsonObject, Outcome } from "../tool/outcome.ts";
 import type { Registry } from "../tool/registry.ts";

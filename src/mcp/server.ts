@@ -2,7 +2,7 @@ import { type Implementation, McpServer, Server } from "@modelcontextprotocol/se
 import { isOffered } from "../guard/admit.ts";
 import { RUN_BY_THE_GUARD, type Scene } from "../guard/call.ts";
 import type { Caller } from "../tenant/entitlement.ts";
-import type { Delegation } from "../tool/define-tool.ts";
+import type { Delegation } from "../tool/context.ts";
 import { fieldsOf } from "../tool/json-schema.ts";
 import type { Entry } from "../tool/registry.ts";
 import { answerCall } from "./elicitation.ts";

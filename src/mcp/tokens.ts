@@ -6,7 +6,7 @@ import { decideOnConnecting } from "../guard/decision.ts";
 import type { Guard } from "../guard/guard.ts";
 import { addConnection, connectionSeries, recordRefusedConnection, touchConnection } from "../tenant/connections.ts";
 import type { Principal } from "../tenant/entitlement.ts";
-import type { Delegation } from "../tool/define-tool.ts";
+import type { Delegation } from "../tool/context.ts";
 import { sha256 } from "../tool/digest.ts";
 import { MINUTE } from "../tool/limits.ts";
 

@@ -1,6 +1,6 @@
 import type { EventFacts } from "../audit/event.ts";
 import type { Receipt, TargetState, User } from "../tool/backend.ts";
-import type { Connection, Delegation } from "../tool/define-tool.ts";
+import type { Connection, Delegation } from "../tool/context.ts";
 import { DAY } from "../tool/limits.ts";
 import type { Failure, JsonObject } from "../tool/outcome.ts";
 import type { Effect, Risk } from "../tool/risk.ts";

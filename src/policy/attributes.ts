@@ -1,7 +1,8 @@
-import type { Delegation, ToolTraits } from "../tool/define-tool.ts";
+import type { Delegation } from "../tool/context.ts";
 import type { JsonObject } from "../tool/outcome.ts";
 import { APP, type Trust } from "../tool/provider.ts";
 import type { Risk, Sensitivity } from "../tool/risk.ts";
+import type { ToolTraits } from "../tool/traits.ts";
 
 export const WEEKDAYS = ["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"] as const;
 export const RECENT_READS = ["NONE", "CONFIDENTIAL", "RESTRICTED"] as const;

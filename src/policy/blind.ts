@@ -1,4 +1,4 @@
-import type { ToolTraits } from "../tool/define-tool.ts";
+import type { ToolTraits } from "../tool/traits.ts";
 import type { Attributes } from "./attributes.ts";
 import { LOCAL_TIME } from "./cel.ts";
 import { decide, type ToolPolicy } from "./decide.ts";

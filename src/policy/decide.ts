@@ -1,6 +1,6 @@
-import type { ToolTraits } from "../tool/define-tool.ts";
 import { canonical, sha256 } from "../tool/digest.ts";
 import { atLeast, RISKS, type Risk } from "../tool/risk.ts";
+import type { ToolTraits } from "../tool/traits.ts";
 import { type Attributes, UNDELEGATED } from "./attributes.ts";
 import { LOCAL_TIME, variablesOf } from "./cel.ts";
 import { defaultVerdict, type Thresholds } from "./defaults.ts";

@@ -1,7 +1,7 @@
 import * as z from "zod";
-import type { ToolTraits } from "../tool/define-tool.ts";
 import { LIMITS } from "../tool/limits.ts";
 import { atLeast, type Effect, higher, RISKS, type Risk, SENSITIVITIES } from "../tool/risk.ts";
+import type { ToolTraits } from "../tool/traits.ts";
 import type { Attributes } from "./attributes.ts";
 import { allow, forActor, tighten, type Verdict } from "./verdict.ts";
 

@@ -1,6 +1,6 @@
 import type { AuditEvent } from "../audit/event.ts";
-import type { ToolTraits } from "../tool/define-tool.ts";
 import { higher, RISKS } from "../tool/risk.ts";
+import type { ToolTraits } from "../tool/traits.ts";
 import { providerOf } from "./attributes.ts";
 import { type BlindDecide, blindDecider, unrecordedIn } from "./blind.ts";
 import type { ToolPolicy } from "./decide.ts";

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Approvers } from "../tool/define-tool.ts";
+import type { Approvers } from "../tool/context.ts";
 import { quota } from "../tool/registry.ts";
 import { atLeast, EFFECTS, type Effect, higher } from "../tool/risk.ts";
 

@@ -1,7 +1,7 @@
 import { and, between, desc, eq, gt, isNotNull, isNull, lte, type SQL, sql } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
 import type { EventFacts } from "../audit/event.ts";
-import type { Connection } from "../tool/define-tool.ts";
+import type { Connection } from "../tool/context.ts";
 import { DAY, LIMITS } from "../tool/limits.ts";
 import { type ChangeEvent, recordChange } from "./change.ts";
 import type { Principal } from "./entitlement.ts";

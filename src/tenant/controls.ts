@@ -1,6 +1,6 @@
 import { and, eq } from "drizzle-orm";
 import { drizzle } from "drizzle-orm/d1";
-import type { Connection } from "../tool/define-tool.ts";
+import type { Connection } from "../tool/context.ts";
 import { plainHost } from "../tool/text.ts";
 import { type ChangeEvent, recordChange } from "./change.ts";
 import { controls } from "./schema.ts";

@@ -1,7 +1,7 @@
 import { fillPlaceholders, type SQL, sql } from "drizzle-orm";
 import { SQLiteAsyncDialect } from "drizzle-orm/sqlite-core";
 import type { Awaitable, SqlText, User } from "../tool/backend.ts";
-import type { Connection } from "../tool/define-tool.ts";
+import type { Connection } from "../tool/context.ts";
 import type { Env } from "../tool/env.ts";
 import { grouped } from "../tool/grouped.ts";
 import { type Control, DEPLOYMENT } from "./controls.ts";

@@ -1,4 +1,4 @@
-import type { ToolTraits } from "../tool/define-tool.ts";
+import type { ToolTraits } from "../tool/traits.ts";
 import { type Changer, type Control, setControl } from "./controls.ts";
 
 // Controls that are switches and not rules. They are rows that every call reads anyway, so they cost no trip.

@@ -2,9 +2,9 @@ import type { Attributes } from "../policy/attributes.ts";
 import type { PolicySettings } from "../policy/decide.ts";
 import type { Rule } from "../policy/rules.ts";
 import type { Target, TargetState } from "../tool/backend.ts";
-import type { ToolTraits } from "../tool/define-tool.ts";
 import type { JsonObject } from "../tool/outcome.ts";
 import type { Effect } from "../tool/risk.ts";
+import type { ToolTraits } from "../tool/traits.ts";
 
 // What the kit in Node and its part inside the Worker say to each other. That part is only ever in the kit's own bundle.
 

@@ -1,16 +1,10 @@
 import * as z from "zod";
 import { type Awaitable, type Backend, type Target, type TargetState, targetKey, type User } from "./backend.ts";
-import {
-  defineTool,
-  type LoadContext,
-  type OperationInfo,
-  type Preview,
-  type Snapshot,
-  type Tool,
-  type ToolTraits,
-} from "./define-tool.ts";
+import type { LoadContext, OperationInfo, Preview, Snapshot } from "./context.ts";
+import { defineTool, type Tool } from "./define-tool.ts";
 import { LIMITS } from "./limits.ts";
 import { type Failure, Halt, Refusal, SetupError } from "./outcome.ts";
+import type { ToolTraits } from "./traits.ts";
 
 const counts = z.object({
   done: z.int().describe("Targets that it was done to."),

@@ -1,153 +1,19 @@
-import type { CallToolResult } from "@modelcontextprotocol/server";
 import type * as z from "zod";
-import type { Awaitable, Backend, Target, TargetState, User } from "./backend.ts";
+import type { Awaitable, Backend, Target, TargetState } from "./backend.ts";
+import type {
+  Context,
+  Done,
+  LoadContext,
+  OperationInfo,
+  Presentation,
+  Preview,
+  Requirement,
+  WriteContext,
+} from "./context.ts";
 import type { JsonObject } from "./outcome.ts";
-import type { Audience, Pinned, Trust } from "./provider.ts";
+import type { Pinned } from "./provider.ts";
 import type { Risk } from "./risk.ts";
-
-/** What a person sees before they approve. Every field is part of the fingerprint. */
-export interface Preview {
-  /** The action in words, with names instead of ids. */
-  title: string;
-  reversible: boolean;
-  /** Completes the button: "Approve and …". */
-  consequence?: string;
-  changes?: { label: string; before: string; after: string }[];
-  facts?: { label: string; value: string }[];
-  /** Who will receive something. */
-  recipients?: string[];
-}
-
-/** The OAuth grant that an agent calls through. */
-export interface Connection {
-  id: string;
-  clientId: string;
-  /** Chosen by the client, and not verified. */
-  clientName: string;
-  /** The host that its tokens were sent to. */
-  clientHost: string;
-  /** The domain that serves the client's ID metadata document, and so vouches for its name. */
-  clientDomain?: string;
-  scopes: readonly string[];
-}
-
-/** So many people besides the caller, each of whom holds the role and can see the target. */
-export interface Approvers {
-  count: number;
-  role: string;
-}
-
-/** Who handed the task to whom. The caller declares it, so it can only tighten a decision. */
-export interface Delegation {
-  initiator: string;
-  executor: string;
-  depth: number;
-}
-
-export interface LoadContext<Input, Reader> {
-  input: Input;
-  reader: Reader;
-  user: User;
-  /** Absent when the person calls through the app's own pages. */
-  connection?: Connection;
-  /** Milliseconds since 1970. */
-  now: number;
-  /** Where the Worker is served, for links. */
-  origin: string;
-  /** For a batch tool: the selection that was made earlier, which is all that may run. */
-  snapshot?: Snapshot;
-  /** Tells a client that asked how far the call has got. It takes no text: none may leave before it is audited. */
-  progress(done: number, total?: number): void;
-}
-
-export interface Snapshot {
-  targets: readonly TargetState[];
-  /** How many were selected and will not run: the user may not touch them, or unticked them. */
-  refused: number;
-}
-
-export interface Requirement {
-  /** What is still missing, in a few words. */
-  missing: string;
-  /** What the caller should do about it. */
-  next: string;
-}
-
-export interface Context<Input, Reader, Loaded> extends LoadContext<Input, Reader> {
-  loaded: Loaded;
-}
-
-/** Pass these on to a backend, as `Idempotency-Key` and `If-Match`. */
-export interface OperationInfo {
-  id: string;
-  targets: readonly TargetState[];
-}
-
-export interface WriteContext<Input, Reader, Loaded, Writer> extends Context<Input, Reader, Loaded> {
-  writer: Writer;
-  operation: OperationInfo;
-}
-
-/** What a write did. */
-export interface Done<Result> {
-  result: Result;
-  /** Each target that it created, changed or deleted (`revision: null`), as it left it. */
-  left: readonly TargetState[];
-}
-
-/** A result as MCP content: text, images, audio and resources. */
-export type Presentation = Pick<CallToolResult, "content" | "isError"> & { structuredContent?: JsonObject };
-
-/** What policy and MCP clients are told about a tool. */
-export interface ToolTraits {
-  /** Letters, digits, `_` and `-`; at most 48. */
-  name: string;
-  title?: string;
-  description: string;
-  risk: Risk;
-  /** An agent's token needs all of these. */
-  scopes: readonly string[];
-  /** The team that answers for the tool. */
-  owner?: string;
-  /** Whose code runs it. The app's own by default. */
-  provider?: string;
-  /** How far that provider is trusted, for rules to read. */
-  trust?: Trust;
-  /** Who has the tool at all. Everyone by default. */
-  openTo?: Audience;
-  /** Change it when the tool's behaviour changes, to void approvals given for the old one. */
-  version?: string;
-  /** Ask more than the class does: for every call, or for every call with step-up. */
-  approval?: "always" | "step-up";
-  /** It reaches people or systems outside, as by sending mail. That makes it IMPORTANT. */
-  external?: boolean;
-  /** What it overwrites can't be recovered. That makes it IMPORTANT. */
-  overwrites?: boolean;
-  /** It hands out records in bulk. That is IMPORTANT when they are many or confidential. */
-  exports?: boolean;
-  /** Set it to false if the result holds none of the targets' content, however secret that is. */
-  discloses?: boolean;
-  /** The most calls that one user may make in a sliding window. No approval lifts it. */
-  quota?: { calls: number; minutes: number };
-  /** It runs from the Queue, and can be cancelled until it starts. A result that comes quickly is returned inline. */
-  queued?: boolean;
-  /**
-   * Its `undo` puts the targets back exactly as they were, and works at whatever revision they have by then. A person
-   * can then unwind a run of changes to one target, newest first. Without it, only the last change can be undone.
-   */
-  unwinds?: boolean;
-  /** Units of cost that one call uses up of the allowance. */
-  cost?: number;
-  /**
-   * What makes a second attempt safe. `ledger`: every effect goes through the writer's transaction; it is the default
-   * on a backend with a ledger, unless the tool is external. `deduplicated`: the backend applies one operation id once.
-   */
-  retry?: "never" | "ledger" | "deduplicated";
-  /** Output strings that agents see masked, as dotted paths that pass through arrays: `attendees.email`. */
-  mask?: readonly string[];
-  /** Input strings that the approval page masks, as dotted paths. */
-  secrets?: readonly string[];
-}
+import type { ToolTraits } from "./traits.ts";
 
 interface Steps<Input, Result, Reader, Loaded> {
   /** Fetches what the call is about. `undefined` gives NOT_FOUND. */

@@ -1,12 +1,13 @@
 import * as z from "zod";
 import { callback } from "./check.ts";
-import type { Tool, ToolTraits } from "./define-tool.ts";
+import type { Tool } from "./define-tool.ts";
 import { canonical, sha256 } from "./digest.ts";
 import { fieldsOf, type ObjectSchema, plainSchema, type Schema } from "./json-schema.ts";
 import { LIMITS } from "./limits.ts";
 import { SetupError } from "./outcome.ts";
 import { APP, TRUSTS } from "./provider.ts";
 import { atLeast, RISKS } from "./risk.ts";
+import type { ToolTraits } from "./traits.ts";
 
 /** A tool as `tools/list` shows it. */
 export interface Listing {
@@ -36,7 +37,7 @@ export const idempotencyKey = z
 
 export const quota = z.strictObject({ calls: z.int().min(0).max(LIMITS.quotaCalls), minutes: z.number().positive() });
 
-export const step = callback();
+const step = callback();
 const zodObject = z.instanceof(z.ZodObject, { error: "expected a zod object schema" });
 
 /** One dotted or long name makes some clients hide every tool. */

@@ -3,7 +3,7 @@ import { operationOf } from "../guard/resume.ts";
 import { awaitsDecision, ownPending, type Seat, seatAt } from "../guard/seat.ts";
 import { type StepUp, stepUpOf } from "../guard/step-up.ts";
 import { type Warning, warningsFor } from "../guard/warnings.ts";
-import type { Approvers } from "../tool/define-tool.ts";
+import type { Approvers } from "../tool/context.ts";
 import { LIMITS } from "../tool/limits.ts";
 import type { JsonObject } from "../tool/outcome.ts";
 import { type RequestState, requestState } from "./approval-state.ts";

@@ -6,7 +6,7 @@ import { operationOf } from "../guard/resume.ts";
 import { awaitsDecision, ownPending, type Seat, seatAt } from "../guard/seat.ts";
 import { prove, stepUpOf } from "../guard/step-up.ts";
 import { type Warning, warningsFor } from "../guard/warnings.ts";
-import type { Preview } from "../tool/define-tool.ts";
+import type { Preview } from "../tool/context.ts";
 import { SetupError } from "../tool/outcome.ts";
 import { type RequestState, requestState } from "./approval-state.ts";
 

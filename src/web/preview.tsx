@@ -1,6 +1,6 @@
 import type { Child } from "hono/jsx";
 import type { JSX } from "hono/jsx/jsx-runtime";
-import type { Preview } from "../tool/define-tool.ts";
+import type { Preview } from "../tool/context.ts";
 import { HOUR, MINUTE } from "../tool/limits.ts";
 import { reveal } from "../tool/text.ts";
 import { say, type WebContext } from "./context.tsx";

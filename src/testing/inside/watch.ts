@@ -1,5 +1,6 @@
 import { type Backend, type Ledger, stateOf, targetKey } from "../../tool/backend.ts";
-import { type Context, type Done, isBatch, type Tool, type WriteContext } from "../../tool/define-tool.ts";
+import type { Context, Done, WriteContext } from "../../tool/context.ts";
+import { isBatch, type Tool } from "../../tool/define-tool.ts";
 import { type JsonObject, Refusal } from "../../tool/outcome.ts";
 import type { Seen } from "../protocol.ts";
 import { targetsOf } from "./age.ts";

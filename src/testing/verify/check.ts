@@ -21,7 +21,7 @@ export class Verdict extends Error {
   }
 }
 
-export const IN_GOPPI = "If the tool does nothing unusual, this is a fault in goppi: please report it.";
+const IN_GOPPI = "If the tool does nothing unusual, this is a fault in goppi: please report it.";
 
 export function fail(whatHappened: string, fix = IN_GOPPI): never {
   throw new Verdict("failed", `${whatHappened} ${fix}`);

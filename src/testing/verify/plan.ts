@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { Awaitable } from "../../tool/backend.ts";
+import { callback } from "../../tool/check.ts";
 import type { JsonObject } from "../../tool/outcome.ts";
-import { step } from "../../tool/registry.ts";
 import type { Answer } from "../connect.ts";
 import type { Who } from "../protocol.ts";
 
@@ -48,15 +48,15 @@ const who = z.union([z.string(), z.object({ userId: z.string(), tenantId: z.stri
   error: "expected an address, or { userId, tenantId }",
 });
 const object = z.record(z.string(), z.unknown());
-const args = z.union([object, step], { error: "expected the call's arguments, or a function that returns them" });
+const args = z.union([object, callback()], { error: "expected the call's arguments, or a function that returns them" });
 
 const sample = z.strictObject({
   args,
   refused: z
     .array(z.strictObject({ as: who.optional(), args: object.optional(), code: z.string().optional() }))
     .optional(),
-  change: step.optional(),
-  addMatch: step.optional(),
+  change: callback().optional(),
+  addMatch: callback().optional(),
   tooMany: args.optional(),
   shared: z.boolean().optional(),
   accept: z.record(z.string(), z.string().min(1)).optional(),
@@ -74,8 +74,8 @@ export function checkPlan(given: Plan, tools: readonly string[], checks: readonl
     colleague: who.optional(),
     approvers: z.array(who).optional(),
     samples: object,
-    snapshot: step.optional(),
-    reset: step.optional(),
+    snapshot: callback().optional(),
+    reset: callback().optional(),
     only: z.array(tool).min(1).optional(),
     checks: ids.min(1).optional(),
   } satisfies Record<keyof Plan, z.ZodType>);
