@@ -59,6 +59,8 @@ test("a deployment that is cut short is finished by the next, and a further one 
     API_WRITE_KEY: "w w",
   });
 
+  // As if `wrangler secret put` had made the Worker.
+  account.worker.bindings = account.worker.bindings.filter(({ name }) => name !== "OAUTH_KV");
   expect((await deploy()).json).toMatchObject({ ok: true, secrets: [] });
   expect(bound()).toEqual(first);
   expect(account.namespaces.map(({ jurisdiction }) => jurisdiction)).toEqual(["eu"]);

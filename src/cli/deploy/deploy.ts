@@ -46,7 +46,7 @@ function preparations(
       run: () => account.run(["queues", "create", name, ...inside]),
     })),
     ...needs.namespaces.map(({ name, binding }) => ({
-      what: `create the KV namespace ${name}`,
+      what: `find or create the KV namespace ${name}`,
       // wrangler would create it too, but then fail on the one that an interrupted deployment has left.
       async run() {
         const create = () => account.run(["kv", "namespace", "create", name, ...inside]);

@@ -71,8 +71,9 @@ export async function lacking(config: Config, account: Account, secrets: string[
   return {
     ...needs,
     databases: needs.databases.filter(({ name }) => !existing(name)),
-    // A Worker that exists keeps the namespaces that it is bound to.
-    namespaces: secrets === undefined ? needs.namespaces : [],
+    // A Worker that exists keeps the namespaces that it is bound to. But `wrangler secret put` makes one that is bound
+    // to none, and wrangler would then create them outside the jurisdiction.
+    namespaces: secrets === undefined || needs.jurisdiction ? needs.namespaces : [],
     queues: needs.queues.filter((_, index) => !queues[index]),
     secrets: needs.secrets.filter((name) => !secrets?.includes(name)),
   };
