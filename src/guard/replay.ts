@@ -60,9 +60,10 @@ async function wroteSince({ guard, caller }: Call, { id, receipt }: Succeeded): 
   return writes.some(({ operationId, at }) => operationId !== id && at >= receipt.at);
 }
 
-function noticeFor(operation: Succeeded, holds: boolean | undefined): string {
+function noticeFor(operation: Succeeded, holds: boolean | undefined, news: boolean): string {
   const changed = holds === false ? "has changed" : "may have changed";
   const since = holds ? "" : ` The target ${changed} since, so read it again before you rely on this.`;
+  if (news) return `This has now run, as operation ${operation.id}.${since} Do not send it again.`;
   return `This is the stored result of operation ${operation.id}; nothing ran again.${since} To repeat the action on purpose, send a new idempotencyKey.`;
 }
 
@@ -114,7 +115,7 @@ async function replayFinished(
   // Set A, set B, set A looks just like add A, add B and a late duplicate of add A. Only the caller knows which it is.
   if (mustHold && !holds && (await wroteSince(call, operation))) throw new Halt(repeatOrDuplicate(operation.id));
   if (untold && !isUnattended(call)) await slot.key.send({ do: "tell", operationId: operation.id, connectionId });
-  return { ...(await storedResult(request, reader, subject, operation)), notice: noticeFor(operation, holds) };
+  return { ...(await storedResult(request, reader, subject, operation)), notice: noticeFor(operation, holds, untold) };
 }
 
 /** Answers from the operation in the slot, if that is this call's. `undefined` lets the call go on. */

@@ -3,7 +3,7 @@ import { sha256 as SHA256 } from "@noble/hashes/sha2.js";
 import { bytesToHex } from "@noble/hashes/utils.js";
 import canonicalize from "canonicalize";
 
-// Web Crypto can't hash synchronously, and loading `node:crypto` would be a quarter of the Worker's start-up.
+// Web Crypto can't hash synchronously, and in workerd `node:crypto` is slower, both to load and on short texts.
 
 const utf8 = new TextEncoder();
 

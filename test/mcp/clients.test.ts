@@ -94,6 +94,15 @@ describe.each(CLIENTS)("%s", (kind) => {
 });
 
 describe("the endpoint", () => {
+  test("tells of an approved result as news once, and as a replay from then on", async () => {
+    const { agent, remove } = await setUp();
+    await agent.approve(await remove());
+    expect([(await remove()).text, (await remove()).text]).toEqual([
+      expect.stringContaining("This has now run"),
+      expect.stringContaining("nothing ran again"),
+    ]);
+  });
+
   test.each(["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"])("speaks %s, with no session", async (version) => {
     const { world, agent } = await setUp();
     const hello = { protocolVersion: version, capabilities: {}, clientInfo: { name: "a", version: "1" } };
