@@ -21,10 +21,10 @@ function least(runs: number, measure: () => number): number {
   return Math.min(...Array.from({ length: runs }, measure));
 }
 
-function startOf(entry: string, runs: number): Figures {
+function startOf(entry: string, runs: number, ...flags: string[]): Figures {
   using folder = mkdtempDisposableSync(join(tmpdir(), "goppi-start-"));
   const [bundle, profile] = [join(folder.path, "bundle"), join(folder.path, "profile")];
-  const gzipKiB = wrangler(/gzip: ([\d.]+) KiB/, "deploy", entry, "--dry-run", "--outfile", bundle);
+  const gzipKiB = wrangler(/gzip: ([\d.]+) KiB/, "deploy", entry, "--dry-run", "--outfile", bundle, ...flags);
   const check = ["check", "startup", "--worker", bundle, "--outfile", profile];
   return { gzipKiB, startupMs: least(runs, () => wrangler(/Active: ([\d.]+) ms/, ...check)) };
 }
@@ -41,6 +41,7 @@ export async function measureStart({ quick }: { quick: boolean }): Promise<Repor
   const runs = quick ? 1 : 7;
   const table = {
     "the reference Worker": startOf("src/app/worker.ts", runs),
+    "the stock server": startOf("bench/workers/stock.ts", runs, "--config", "bench/workers/stock.toml"),
     "with 500 tools": startOf("bench/workers/wide.ts", runs),
     "goppi --help": { startupMs: least(runs, timeCommand) },
   };
