@@ -41,9 +41,16 @@ function chainOf(vouched: Delegation | undefined, declared: unknown): unknown {
   return typeof depth === "number" && depth > vouched.depth ? { ...vouched, depth } : vouched;
 }
 
+/** Microtasks. Too few would cost only time. */
+const TURNS_TO_FINISH = 6;
+
 class ExchangeServer extends Server {
-  /** The SDK ends every exchange by making an error that nobody sees. Its stack would be a twentieth of a call's work. */
-  protected override _onclose(): void {
+  /**
+   * The SDK ends every exchange by making an error that nobody sees, and aborting the handler that has just answered.
+   * That would be a twentieth of a call's work. So the handler is left to finish first, and the error takes no stack.
+   */
+  protected override async _onclose(): Promise<void> {
+    for (let turn = 0; turn < TURNS_TO_FINISH; turn++) await undefined;
     const { stackTraceLimit } = Error;
     Error.stackTraceLimit = 0;
     try {
