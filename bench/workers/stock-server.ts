@@ -3,7 +3,7 @@ import { type OAuthHelpers, OAuthProvider } from "@cloudflare/workers-oauth-prov
 import { McpServer } from "@modelcontextprotocol/server";
 import { createMcpHandler, getMcpAuthContext } from "agents/mcp/server";
 import * as z from "zod";
-import { fillerNames, fillerShape, TOOL_COUNT } from "./fillers.ts";
+import { FILLER_RESULT, fillerNames, fillerShape, TOOL_COUNT } from "./fillers.ts";
 import { readMeeting, resultOf } from "./meetings.ts";
 
 // An MCP server as Cloudflare's and the SDK's guides build one: it checks the token, and guards nothing.
@@ -42,7 +42,7 @@ function mcpServer({ meetingGet, fillers }: Schemas): McpServer {
     resultOf(await readMeeting(env.DB, String(getMcpAuthContext()?.props.tenantId), meetingId)),
   );
   for (const { name, description, input, output } of fillers) {
-    server.registerTool(name, { description, inputSchema: input, outputSchema: output }, () => resultOf({ count: 0 }));
+    server.registerTool(name, { description, inputSchema: input, outputSchema: output }, () => resultOf(FILLER_RESULT));
   }
   return server;
 }
