@@ -15,7 +15,7 @@ const FULL = { warmUpSeconds: 15, seconds: 15 };
 /** Each way makes this many calls in a row, so that its own audit events are consumed during its own turn. */
 const TURN = 100;
 
-type Way = "direct" | "gateway" | "guard alone";
+type Way = "direct" | "gateway" | "bare proxy" | "guard alone";
 type Echo = (message: string) => Promise<unknown>;
 
 async function registryOf(url: string): Promise<string> {
@@ -62,18 +62,21 @@ export async function measureGateway({ quick }: { quick: boolean }): Promise<Rep
   const bindings = { ...options.bindings, GOPPI_TOOLS: "echo, own_echo", REGISTRY: await registryOf(everything.url) };
   const { origin, db } = stack.use(await startRuntime("gateway", { ...options, bindings }));
   const [agent] = await connectAll(origin, (await populate(db, 1)).slice(0, 1), consent);
+  const proxy = stack.use(await startRuntime("proxy", { d1Databases: ["DB"], bindings: { UPSTREAM: everything.url } }));
   const ways = {
     direct: await echoAt(stack, everything.url, "echo"),
     gateway: await echoAt(stack, `${origin}/mcp`, "echo", agent?.token),
+    "bare proxy": await echoAt(stack, `${proxy.origin}/mcp`, "echo"),
     "guard alone": await echoAt(stack, `${origin}/mcp`, "own_echo", agent?.token),
   };
 
   progress("gateway: warming up");
-  await time(ways, plan.warmUpSeconds);
+  // V8 needs thousands of calls, which one at a time would take too long.
+  await Promise.all(Array.from({ length: 4 }, () => time(ways, plan.warmUpSeconds)));
   const before = await everything.requests();
   const latencies = await time(ways, plan.seconds);
-  const { direct = [], gateway = [] } = latencies;
-  const upstreamRequests = (await everything.requests()) - before - direct.length;
+  const { direct = [], gateway = [], "bare proxy": proxied = [] } = latencies;
+  const upstreamRequests = (await everything.requests()) - before - direct.length - proxied.length;
   const addedMs = median(gateway) - median(direct);
   return {
     ratios: {

@@ -29,9 +29,13 @@ if (unknown !== undefined) {
   process.exit(2);
 }
 
+/** A quick run leaves these out unless they are named, to stay well under three minutes. */
+const SLOW = ["width", "start"];
+const wanted = positionals.length > 0 ? positionals : names.filter((name) => !(values.quick && SLOW.includes(name)));
+
 const reports: Report[] = [];
 for (const [name, measure] of Object.entries(MEASUREMENTS)) {
-  if (positionals.length === 0 || positionals.includes(name)) reports.push(await measure(values));
+  if (wanted.includes(name)) reports.push(await measure(values));
 }
 const report = combine(reports);
 if (values.json) console.log(JSON.stringify(report));

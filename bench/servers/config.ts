@@ -22,5 +22,5 @@ export const appOptions = options as WorkerOptions;
 
 export type WorkerOptions = V4WorkerOptionsShape;
 
-/** A round's time includes the wait for its last, partly filled batch. Smaller batches only add to the CPU per call. */
+/** Each round waits for its last, partly filled batch. Smaller batches only add to the CPU per call. */
 export const BATCH_TIMEOUT_SECONDS = 0.1;

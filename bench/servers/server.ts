@@ -17,11 +17,12 @@ export interface Log {
 
 export const TENANTS = 32;
 
-const POLL_MS = 20;
+const POLL_MS = 60;
 const PATIENCE_MS = 20_000;
 
 export async function watchLog(db: D1Database, table: string): Promise<Log> {
-  const statement = db.prepare(`select count(*) as events from ${table}`);
+  // Nothing is deleted, and counting would scan the table on the server's time.
+  const statement = db.prepare(`select max(rowid) as events from ${table}`);
   const count = async (): Promise<number> => Number(await statement.first("events"));
   // A running total also catches a surplus event that arrives after its own round.
   let expected = await count();
