@@ -1,3 +1,5 @@
+import { isObject } from "../tool/outcome.ts";
+
 // Harmless slips that real clients make. Each is put right before the OAuth provider sees the request, and the provider
 // then checks it as strictly as any other.
 
@@ -44,7 +46,7 @@ export function mendCredentials(form: URLSearchParams, headers: Headers): void {
 export function mendRegistration(text: string): string {
   try {
     const metadata: unknown = JSON.parse(text);
-    if (typeof metadata !== "object" || metadata === null || Array.isArray(metadata)) return text;
+    if (!isObject(metadata)) return text;
     const negotiates = "token_endpoint_auth_methods_supported" in metadata;
     const kept = Object.entries(metadata).filter(([name, value]) => {
       const namesSecret = value === "client_secret_basic" || value === "client_secret_post";

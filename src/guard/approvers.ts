@@ -1,7 +1,7 @@
 import { type Approval, type Demand, stillNeeded } from "../approval/grant.ts";
 import type { Caller } from "../tenant/entitlement.ts";
 import { targetKey } from "../tool/backend.ts";
-import { Halt } from "../tool/outcome.ts";
+import { Halt, unlessRefused } from "../tool/outcome.ts";
 import type { Request } from "./call.ts";
 import { withCapability } from "./capability.ts";
 import { TOO_FEW_APPROVERS } from "./failures.ts";
@@ -13,11 +13,6 @@ export interface Matter {
   request: Request;
   subject: Subject;
   demand: Demand;
-}
-
-export function unlessRefused(error: unknown): undefined {
-  if (error instanceof Halt) return undefined;
-  throw error;
 }
 
 /** Loads the call's targets with one person's own reader and rights. */

@@ -3,7 +3,7 @@ import { needsStepUpToSee } from "../policy/defaults.ts";
 import { sameRevisions, type TargetState, targetKey, UNSEEN } from "../tool/backend.ts";
 import { isBatch } from "../tool/define-tool.ts";
 import { DERIVED_WINDOW } from "../tool/limits.ts";
-import { Halt, type Success } from "../tool/outcome.ts";
+import { Halt, type Success, unlessRefused } from "../tool/outcome.ts";
 import { AGAIN, type Again, type Call, isUnattended, type Request } from "./call.ts";
 import { decideOn } from "./decision.ts";
 import { alreadyDone, inProgress, outcomeUnknown, repeatOrDuplicate } from "./failures.ts";
@@ -31,10 +31,7 @@ export async function awaitEnd(
 function reload(request: Request, reader: unknown): Promise<Subject | undefined> {
   // A batch's result is only counts, and selecting again would find other targets.
   if (isBatch(request.tool)) return Promise.resolve(emptySubject(request, reader));
-  return loadVisible(request, reader).catch((error) => {
-    if (error instanceof Halt) return undefined;
-    throw error;
-  });
+  return loadVisible(request, reader).catch(unlessRefused);
 }
 
 /** Whether the targets are still as the operation left them. `undefined` if there are none, or some can't be looked up. */

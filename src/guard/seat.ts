@@ -1,8 +1,10 @@
 import { type Grant, isPending, isTurnOf } from "../approval/grant.ts";
 import { listedInInbox, removeFromInbox } from "../approval/inbox.ts";
+import { UNDO_TOOL } from "../audit/indexing.ts";
 import type { Caller, Principal } from "../tenant/entitlement.ts";
 import { targetKey } from "../tool/backend.ts";
-import { demandedRoles, type Matter, seenBy, seesAll, unlessRefused } from "./approvers.ts";
+import { unlessRefused } from "../tool/outcome.ts";
+import { demandedRoles, type Matter, seenBy, seesAll } from "./approvers.ts";
 import { newCall, type Scene } from "./call.ts";
 import type { Guard } from "./guard.ts";
 import { operationOf } from "./resume.ts";
@@ -32,7 +34,7 @@ async function matterOf(scene: Scene, grant: Grant): Promise<Matter | undefined>
   if (!entry || !operation || !caller) return undefined;
   const valid = validate(newCall(scene, { caller, toolName, args: operation.args }), entry);
   // An undo is the only built-in tool that has targets, and the others act when they are run.
-  const resolved = toolName === "operation_undo" ? await guard.config.builtins.get(toolName)?.run(valid) : valid;
+  const resolved = toolName === UNDO_TOOL ? await guard.config.builtins.get(toolName)?.run(valid) : valid;
   if (!resolved || "code" in resolved) return undefined;
   const request = { ...resolved, selection: batch && grant };
   const subject = await seenBy(request, caller);

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { canonical } from "../tool/digest.ts";
-import { Halt, type JsonObject } from "../tool/outcome.ts";
+import { Halt, isObject, type JsonObject } from "../tool/outcome.ts";
 import { type Entry, idempotencyKey as keySchema } from "../tool/registry.ts";
 import { quote, reveal } from "../tool/text.ts";
 import type { Call, Request } from "./call.ts";
@@ -37,7 +37,7 @@ function parse<Value>(schema: z.ZodType<Value>, value: unknown, root: string): V
 }
 
 function argumentsOf({ args = {} }: Call): JsonObject {
-  if (typeof args !== "object" || args === null || Array.isArray(args)) throw invalid("arguments: expected an object");
+  if (!isObject(args)) throw invalid("arguments: expected an object");
   // zod passes over this one key in silence.
   if (Object.hasOwn(args, "__proto__")) throw invalid('arguments: unknown "__proto__"');
   return { ...args };

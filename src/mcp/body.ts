@@ -7,8 +7,9 @@ import {
   readRequestBody,
 } from "@modelcontextprotocol/server";
 import { LIMITS } from "../tool/limits.ts";
+import { isObject } from "../tool/outcome.ts";
 
-function refuse(status: number, code: number, message: string, id: string | number | null = null): Response {
+export function refuse(status: number, code: number, message: string, id: string | number | null = null): Response {
   return Response.json({ jsonrpc: "2.0", id, error: { code, message } }, { status });
 }
 
@@ -52,7 +53,7 @@ export async function readMessage(request: Request): Promise<object | Response> 
   } catch {
     return refuse(400, PARSE_ERROR, "The body is not valid JSON.");
   }
-  if (typeof message !== "object" || message === null || Array.isArray(message)) {
+  if (!isObject(message)) {
     return refuse(400, INVALID_REQUEST, "The body must be one JSON-RPC message. Batches are not supported.");
   }
   if (deeperThan(message, LIMITS.jsonDepth)) {

@@ -1,6 +1,7 @@
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import { MCP_PATH } from "../auth/oauth.ts";
 import { isLoopback } from "../tool/loopback.ts";
+import { refuse } from "./body.ts";
 
 // The HTTP around a message: which requests are the endpoint's, who may send them, and in what form they are answered.
 
@@ -25,7 +26,7 @@ export function refuseOrigin(request: Request, site: URL, listed: readonly strin
   const page = URL.parse(origin);
   if (page && isLoopback(page) && isLoopback(site)) return undefined;
   const message = "Pages of this origin may not call this server. Its operator can list them in GOPPI_CLIENT_ORIGINS.";
-  return Response.json({ jsonrpc: "2.0", id: null, error: { code: -32000, message } }, { status: 403 });
+  return refuse(403, -32000, message);
 }
 
 const [JSON_TYPE, STREAM_TYPE] = ["application/json", "text/event-stream"];

@@ -76,6 +76,12 @@ export class Halt extends Error {
   }
 }
 
+/** For `catch`: a refusal becomes nothing, and a fault stays one. */
+export function unlessRefused(error: unknown): undefined {
+  if (error instanceof Halt) return undefined;
+  throw error;
+}
+
 /**
  * Thrown by a tool to say that nothing happened, and why. The message is shown to the caller.
  *
