@@ -1,10 +1,11 @@
 import type { Grant, Proof } from "../approval/grant.ts";
 import { addToInbox, removeFromInbox } from "../approval/inbox.ts";
+import { titleOf } from "../tool/registry.ts";
 import { announce } from "./announce.ts";
 import type { Scene } from "./call.ts";
 import type { Guard } from "./guard.ts";
 import { runCall } from "./pipeline.ts";
-import { operationOf, start } from "./resume.ts";
+import { callBehind, start } from "./resume.ts";
 import type { Seat } from "./seat.ts";
 import { closeRejected, ownerOf } from "./settle.ts";
 
@@ -22,7 +23,7 @@ export interface Choice {
 async function giveStanding(guard: Guard, grant: Grant, approvedAt: number, chosen: Choice["standing"]): Promise<void> {
   const { id, standing: offer, tool, connection, policyVersion, facts } = grant.request;
   if (!offer || !chosen || !connection) return;
-  const label = guard.config.registry.get(tool)?.tool.title ?? tool;
+  const label = titleOf(guard.config.registry, tool);
   const scope = { tool, group: offer.group, clientId: connection.clientId, policyVersion };
   const terms = {
     actions: Math.min(chosen.actions, offer.maxActions),
@@ -67,16 +68,13 @@ export async function reject(guard: Guard, { grant: before, caller, roles }: Sea
 /** Takes the person's own rejection back and asks again. Returns the new request's link, if the call can still be made. */
 export async function reopen(scene: Scene, seat: Seat): Promise<string | undefined> {
   const { guard } = scene;
-  const { id, userId, tenantId, connection, tool: toolName, delegation } = seat.grant.request;
+  const { id, tool: toolName, delegation } = seat.grant.request;
   const grant = await guard.grant(id, { do: "reopen", userId: seat.caller.user.id });
   if (grant?.state.status !== "rejected" || grant.state.by !== seat.caller.user.id) return undefined;
   // If the rejection had not reached its operation yet, it would come back with the next call.
   if (seat.grant.state.status === "rejected" && !seat.grant.state.reopened) await closeRejected(guard, grant);
   await guard.usage(ownerOf(grant)).send({ do: "reopen", grantId: id });
-  const [operation, caller] = await Promise.all([
-    operationOf(guard, grant),
-    guard.authenticate({ userId, tenantId, connection }),
-  ]);
+  const [operation, caller] = await callBehind(guard, grant);
   // Nobody else makes a person's call for them. They can now repeat it.
   if (!seat.own || !operation || !caller) return undefined;
   return (await runCall(scene, { caller, toolName, args: operation.args, delegation, reopened: true })).approvalUrl;

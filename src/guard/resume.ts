@@ -1,5 +1,6 @@
 import { askerId, type Grant, isOpen } from "../approval/grant.ts";
 import type { Operation, Queued } from "../operation/operation.ts";
+import type { Caller } from "../tenant/entitlement.ts";
 import type { Failure, FailureCode } from "../tool/outcome.ts";
 import type { Scene } from "./call.ts";
 import { UNAUTHENTICATED } from "./failures.ts";
@@ -21,6 +22,12 @@ export async function operationOf(guard: Guard, grant: Grant): Promise<Operation
   return (await slotById(guard, ownerOf(grant), grant.request.operationId))?.view.operation;
 }
 
+/** The operation that a grant is for, and whoever asked for it, with their rights as they are now. */
+export function callBehind(guard: Guard, grant: Grant): Promise<[Operation | undefined, Caller | undefined]> {
+  const { userId, tenantId, connection } = grant.request;
+  return Promise.all([operationOf(guard, grant), guard.authenticate({ userId, tenantId, connection })]);
+}
+
 /** Whether an approved operation waits for someone to ask again. A deletion is never retried on its own. */
 export function awaitsRetry({ request }: Grant, operation: Operation): boolean {
   return operation.status === "awaiting" && operation.attempt > 0 && request.demand.risk === "DESTRUCTIVE";
@@ -40,11 +47,8 @@ async function voidGrant(guard: Guard, grant: Grant, failure: Failure): Promise<
 /** Starts an approved operation through the pipeline, as the agent that asked. That repeats every check. */
 export async function start(guard: Guard, ctx: Scene["ctx"], grant: Grant, by: "person" | "recovery"): Promise<void> {
   if (!("approval" in grant.state) || !isOpen(grant, Date.now())) return;
-  const { id, userId, tenantId, connection, operationId, origin, delegation } = grant.request;
-  const [operation, caller] = await Promise.all([
-    operationOf(guard, grant),
-    guard.authenticate({ userId, tenantId, connection }),
-  ]);
+  const { id, connection, operationId, origin, delegation } = grant.request;
+  const [operation, caller] = await callBehind(guard, grant);
   if (operation?.status === "running") return;
   if (operation?.status !== "awaiting" || operation.grants[askerId(connection)] !== id) {
     await guard.grant(id, { do: "close" });

@@ -7,7 +7,7 @@ import { unlessRefused } from "../tool/outcome.ts";
 import { demandedRoles, type Matter, seenBy, seesAll } from "./approvers.ts";
 import { newCall, type Scene } from "./call.ts";
 import type { Guard } from "./guard.ts";
-import { operationOf } from "./resume.ts";
+import { callBehind } from "./resume.ts";
 import { validate } from "./validate.ts";
 
 /** A person's place at a request. Having one is what lets them see it and decide. */
@@ -25,12 +25,9 @@ export interface Seat {
 /** Loads the stored call's targets as they are now. It runs nothing. */
 async function matterOf(scene: Scene, grant: Grant): Promise<Matter | undefined> {
   const { guard } = scene;
-  const { userId, tenantId, connection, tool: toolName, batch, demand } = grant.request;
+  const { tool: toolName, batch, demand } = grant.request;
   const entry = guard.config.registry.get(toolName);
-  const [operation, caller] = await Promise.all([
-    operationOf(guard, grant),
-    guard.authenticate({ userId, tenantId, connection }),
-  ]);
+  const [operation, caller] = await callBehind(guard, grant);
   if (!entry || !operation || !caller) return undefined;
   const valid = validate(newCall(scene, { caller, toolName, args: operation.args }), entry);
   // An undo is the only built-in tool that has targets, and the others act when they are run.

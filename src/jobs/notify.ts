@@ -3,11 +3,12 @@ import { type NotifyJob, receiversOf, waitingFor } from "../guard/announce.ts";
 import type { Guard } from "../guard/guard.ts";
 import { awaitsDecision, seatAt } from "../guard/seat.ts";
 import { type Notice, post } from "../notify/post.ts";
+import { titleOf } from "../tool/registry.ts";
 
 /** Made of the operator's words alone: a preview, an argument or a client's name could carry anything. */
 function noticeOf(guard: Guard, grant: Grant): Notice {
   const { id: requestId, tenantId, userId, tool, demand } = grant.request;
-  const title = guard.config.registry.get(tool)?.tool.title ?? tool;
+  const title = titleOf(guard.config.registry, tool);
   const turn = waitingFor(grant);
   return {
     id: `msg_${requestId}_${turn}`,

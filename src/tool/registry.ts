@@ -28,6 +28,11 @@ export interface Entry {
 
 export type Registry = ReadonlyMap<string, Entry>;
 
+/** What people call the tool of that name. */
+export function titleOf(registry: Registry, name: string): string {
+  return registry.get(name)?.tool.title ?? name;
+}
+
 export const idempotencyKey = z
   .string()
   .min(1)
