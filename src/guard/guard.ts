@@ -18,7 +18,7 @@ import type { Builtin } from "./call.ts";
 import { Policies, type PolicyConfig } from "./policies.ts";
 import { isVoidedByQuarantine, QUARANTINED } from "./quarantine.ts";
 import { RateLimiter } from "./rate.ts";
-import { readSettings, requireBindings, requireSecret, type Settings } from "./settings.ts";
+import { inJurisdiction, readSettings, requireBindings, requireSecret, type Settings } from "./settings.ts";
 
 export interface GuardConfig {
   /** The app's tools and the built-in ones. */
@@ -47,11 +47,12 @@ export class Guard {
   readonly audit: (event: AuditEvent) => Promise<unknown>;
   readonly #allowlist: Allowlist;
 
-  constructor(config: GuardConfig, env: Env) {
-    requireBindings(env);
+  constructor(config: GuardConfig, given: Env) {
+    requireBindings(given);
     this.config = config;
+    this.settings = readSettings(given);
+    const env = inJurisdiction(given, this.settings);
     this.env = env;
-    this.settings = readSettings(env);
     this.hash = keyedHash(requireSecret(this.settings));
     this.policies = new Policies(config.policy, env.GOPPI_DB);
     this.rate = new RateLimiter(env.GOPPI_RATE_LIMIT);

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { Bindings } from "../tool/env.ts";
+import type { Bindings, Env } from "../tool/env.ts";
 import { SetupError } from "../tool/outcome.ts";
 import { logVariables, secret } from "./log-settings.ts";
 
@@ -77,4 +77,15 @@ export function requireBindings(env: object): void {
         `${name} is not bound. Add it to wrangler.toml as ${kind}: \`npx goppi doctor\` prints the lines.`,
       );
   }
+}
+
+/** Keeps goppi's Durable Objects in the jurisdiction, if one is set. The local runtime has none. */
+export function inJurisdiction(env: Env, { GOPPI_JURISDICTION: place, GOPPI_LOCAL: local }: Settings): Env {
+  if (!place || local) return env;
+  return {
+    ...env,
+    GOPPI_GRANTS: env.GOPPI_GRANTS.jurisdiction(place),
+    GOPPI_OPERATIONS: env.GOPPI_OPERATIONS.jurisdiction(place),
+    GOPPI_USAGE: env.GOPPI_USAGE.jurisdiction(place),
+  };
 }

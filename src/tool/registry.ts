@@ -176,9 +176,9 @@ function entryOf(tool: Tool): Entry {
 export function createRegistry(tools: readonly Tool[]): Registry {
   const entries = tools.map(entryOf);
   for (const [name, same] of Map.groupBy(entries, ({ tool }) => tool.name.toLowerCase())) {
+    if (same.length === 1) continue;
     const providers = same.map(({ tool }) => tool.provider ?? APP).join(" and ");
-    if (same.length > 1)
-      throw new SetupError(`Two tools are named "${name}". Rename one. They come from ${providers}.`);
+    throw new SetupError(`Two tools are named "${name}". Rename one. They come from ${providers}.`);
   }
   return new Map(entries.map((entry) => [entry.tool.name, entry]));
 }

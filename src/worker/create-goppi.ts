@@ -9,7 +9,7 @@ import { Guard } from "../guard/guard.ts";
 import { Log } from "../guard/log.ts";
 import { passkeysOf, removePasskey } from "../guard/passkeys.ts";
 import { runCall } from "../guard/pipeline.ts";
-import { readSettings, requireBindings } from "../guard/settings.ts";
+import { readSettings } from "../guard/settings.ts";
 import { consume } from "../jobs/consume.ts";
 import { runChores } from "../jobs/schedule.ts";
 import { type Endpoint, mcpEndpoint } from "../mcp/endpoint.ts";
@@ -26,7 +26,7 @@ import { requireSession } from "../web/context.tsx";
 import { type App, webRoutes } from "../web/routes.ts";
 import { guardConfig } from "./guard-config.ts";
 import { checkOptions, type GoppiOptions } from "./options.ts";
-import { inJurisdiction, requireTables } from "./set-up.ts";
+import { requireTables } from "./set-up.ts";
 
 /** A signed-in person using the app's own pages. */
 export interface Person {
@@ -82,10 +82,7 @@ export function createGoppi(given: GoppiOptions): Goppi {
 
   const guards = new WeakMap<Env, Guard>();
   function guardFor(env: Env): Guard {
-    const known = guards.get(env);
-    if (known) return known;
-    requireBindings(env);
-    const guard = new Guard(config, inJurisdiction(env, readSettings(env)));
+    const guard = guards.get(env) ?? new Guard(config, env);
     guards.set(env, guard);
     return guard;
   }

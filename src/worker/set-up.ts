@@ -1,5 +1,3 @@
-import type { Settings } from "../guard/settings.ts";
-import type { Env } from "../tool/env.ts";
 import { SetupError } from "../tool/outcome.ts";
 
 const NO_TABLE = /no such table: (main\.)?goppi_/;
@@ -14,15 +12,4 @@ export async function requireTables(db: D1Database): Promise<void> {
       "GOPPI_DB has not been migrated. Run `npx wrangler d1 migrations apply GOPPI_DB --remote`, or `--local` on your own machine. `goppi deploy` and `goppi dev` do that by themselves.",
     );
   }
-}
-
-/** Keeps goppi's Durable Objects in the jurisdiction, if one is set. The local runtime has none. */
-export function inJurisdiction(env: Env, { GOPPI_JURISDICTION: place, GOPPI_LOCAL: local }: Settings): Env {
-  if (!place || local) return env;
-  return {
-    ...env,
-    GOPPI_GRANTS: env.GOPPI_GRANTS.jurisdiction(place),
-    GOPPI_OPERATIONS: env.GOPPI_OPERATIONS.jurisdiction(place),
-    GOPPI_USAGE: env.GOPPI_USAGE.jurisdiction(place),
-  };
 }
