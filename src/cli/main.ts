@@ -1,5 +1,4 @@
 import { Command, CommanderError } from "commander";
-import { auditVerify } from "./audit-verify.ts";
 import { registerProjectCommands } from "./project-commands.ts";
 import { registerRegistryCommands } from "./registry.ts";
 import { EXIT, InputError, printError, printReport, type Report } from "./report.ts";
@@ -37,7 +36,10 @@ function commands(done: (report: Report) => void): Command {
     .option("-k, --keys <file>", "the public keys to trust (default: those of the first checkpoints file)", collect)
     .option("--no-progress", "show no progress on standard error")
     .addHelpText("after", "\nExample:\n  goppi audit verify audit*.jsonl --checkpoints checkpoints.json")
-    .action(async (files, options) => done(await auditVerify(files, options)));
+    .action(async (files, options) => {
+      const { auditVerify } = await import("./audit-verify.ts");
+      done(await auditVerify(files, options));
+    });
   return program;
 }
 
