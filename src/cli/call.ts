@@ -6,7 +6,8 @@ import { Browser } from "../testing/browser.ts";
 import { type Answer, type Connected, connect } from "../testing/connect.ts";
 import type { JsonObject } from "../tool/outcome.ts";
 import { quote } from "../tool/text.ts";
-import { jsonIn, originOf, probe } from "./doctor/probe.ts";
+import { originOf, probe } from "./doctor/probe.ts";
+import { jsonIn } from "./files.ts";
 import { InputError, type Report } from "./report.ts";
 
 export interface CallFlags {

@@ -34,6 +34,14 @@ export function mistakenFor(start: string): string | undefined {
   return undefined;
 }
 
+export function jsonIn(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 /** In bytes. Unknown if one of them is a pipe. */
 export async function totalSize(files: readonly string[]): Promise<number | undefined> {
   let total = 0;

@@ -2,7 +2,7 @@ import { decodeProtectedHeader, errors } from "jose";
 import type * as z from "zod";
 import { type Checkpoint, checkpointFile, checkpointOpener, keySet } from "../evidence/checkpoint.ts";
 import { quote } from "../tool/text.ts";
-import { mistakenFor, readText } from "./files.ts";
+import { jsonIn, mistakenFor, readText } from "./files.ts";
 import { InputError } from "./report.ts";
 
 export interface Held {
@@ -12,17 +12,9 @@ export interface Held {
   signers: string[];
 }
 
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
 async function readJson<Value>(file: string, schema: z.ZodType<Value>, what: string): Promise<Value> {
   const text = (await readText(file)).trim();
-  const json = parseJson(text);
+  const json = jsonIn(text);
   const { data, error } = schema.safeParse(json);
   if (data) return data;
   const cause =

@@ -1,6 +1,7 @@
 import { messageOf } from "../../local/errors.ts";
 import { isLoopback } from "../../tool/loopback.ts";
 import { quote } from "../../tool/text.ts";
+import { jsonIn } from "../files.ts";
 import { InputError } from "../report.ts";
 
 const TIMEOUT_MS = 10_000;
@@ -34,14 +35,6 @@ async function startOf(response: Response): Promise<string> {
     if (text.length > MAX_CHARACTERS) break;
   }
   return text;
-}
-
-export function jsonIn(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 /** One request, without credentials, and with no redirect followed. */
