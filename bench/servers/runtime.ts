@@ -11,11 +11,9 @@ export interface Runtime extends AsyncDisposable {
 }
 
 /** Every server is bundled as wrangler.toml bundles the app. */
-async function bundle(name: string, source?: string): Promise<string> {
+async function bundle(name: string): Promise<string> {
   const { outputFiles } = await build({
-    ...(source
-      ? { stdin: { contents: source, resolveDir: projectPath("bench/workers") } }
-      : { entryPoints: [projectPath(`bench/workers/${name}.ts`)] }),
+    entryPoints: [projectPath(`bench/workers/${name}.ts`)],
     bundle: true,
     write: false,
     format: "esm",
@@ -28,17 +26,10 @@ async function bundle(name: string, source?: string): Promise<string> {
   return outputFiles.map(({ text }) => text).join("");
 }
 
-/** Runs `bench/workers/{name}.ts`, or `source` in its place. It needs a database bound as `DB`. Start one at a time. */
-export async function startRuntime(name: string, options: WorkerOptions, source?: string): Promise<Runtime> {
+/** Runs `bench/workers/{name}.ts`, which needs a database bound as `DB`. Start one at a time. */
+export async function startRuntime(name: string, options: WorkerOptions): Promise<Runtime> {
   const { compatibilityDate, compatibilityFlags } = appOptions;
-  const worker = {
-    compatibilityDate,
-    compatibilityFlags,
-    ...options,
-    name,
-    modules: true,
-    script: await bundle(name, source),
-  };
+  const worker = { compatibilityDate, compatibilityFlags, ...options, name, modules: true, script: await bundle(name) };
   const others = workerdPids();
   const miniflare = new Miniflare({
     ...convertV4MiniflareOptions({ host: "127.0.0.1", port: 0, cf: false, workers: [worker] }),
