@@ -1,13 +1,13 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { createWriteStream, globSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { createWriteStream, globSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
 import { pipeline } from "node:stream/promises";
 import { InputError, readFlags, runCommand } from "../scripts/lib/command.ts";
 import { ROOT } from "../scripts/lib/project.ts";
 import { serve } from "../scripts/lib/serve.ts";
+import { throwAwayDirectory } from "../src/local/state.ts";
 import { orderedId, randomId, sha256 } from "../src/tool/digest.ts";
 import { workerdPids } from "./servers/process.ts";
 
@@ -132,8 +132,7 @@ async function verify(files: string[], directory: string): Promise<void> {
 await runCommand(async () => {
   const { events } = readFlags(USAGE, { events: { type: "string", default: "1000000" } });
   if (!/^[1-9]\d*$/.test(events)) throw new InputError(`--events must be a whole number, not "${events}".`);
-  const persistTo = mkdtempSync(join(tmpdir(), "goppi-log-"));
-  process.once("exit", () => rmSync(persistTo, { recursive: true, force: true }));
+  const persistTo = throwAwayDirectory("log");
   await (await serve({ port: 0, persistTo })).stop();
   fillLog(persistTo, Number(events));
   const server = await serve({ port: 0, persistTo });
