@@ -2,12 +2,11 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
-import { describe, expect, onTestFinished, test, vi } from "vitest";
-import { main } from "../../src/cli/main.ts";
-import { Browser } from "../../src/testing/browser.ts";
-import { connectAgent } from "../support/agent.ts";
+import { describe, expect, test } from "vitest";
 import { enrol } from "../support/passkey.ts";
 import { chained, checkpointsAt } from "./support/export.ts";
+import { formAgent } from "./support/form-agent.ts";
+import { goppi } from "./support/project.ts";
 import { eventually, run, startServer, temporaryDirectory } from "./support/script.ts";
 
 const EVENTS = Array.from({ length: 9 }, (_, index) => ({ id: `e${index + 1}`, outcome: "OK", userId: "김\u2028" }));
@@ -26,17 +25,14 @@ function folder() {
   };
 }
 
-async function goppi(...args) {
-  const log = vi.spyOn(console, "log").mockImplementation(() => undefined);
-  const code = await main([...args, "--json"]);
-  const [[printed]] = log.mock.calls;
-  log.mockRestore();
-  return { code, ...JSON.parse(printed) };
+async function reported(...args) {
+  const { code, json } = await goppi(...args, "--json");
+  return { code, ...json };
 }
 
 function verify(content, { held = [HELD], keys = [], file = folder() } = {}) {
   const options = [...held.flatMap((one) => ["-c", file(one)]), ...keys.flatMap((one) => ["--keys", file(one)])];
-  return goppi("audit", "verify", ...[content].flat().map(file), ...options);
+  return reported("audit", "verify", ...[content].flat().map(file), ...options);
 }
 
 describe("goppi audit verify", () => {
@@ -137,7 +133,7 @@ describe("goppi audit verify", () => {
     [["audit", "verify", "-", "-c", "-"], "Only one file"],
     [["audit", "verfy"], "Did you mean verify?"],
   ])("%j says what is wrong", async (args, cause) => {
-    expect(await goppi(...args)).toMatchObject({ code: 2, error: expect.stringContaining(cause) });
+    expect(await reported(...args)).toMatchObject({ code: 2, error: expect.stringContaining(cause) });
   });
 });
 
@@ -146,10 +142,8 @@ describe("the goppi command", () => {
 
   test("verifies what a running server gives its owner", async () => {
     const { origin } = await startServer();
-    const owner = await new Browser(origin).signIn("owner@acme.test");
-    const consent = async (url) => (await owner.press(await owner.open(url), "Allow")).location;
-    const agent = await connectAgent({ origin, fetch, consent });
-    onTestFinished(() => agent.client.close());
+    const agent = await formAgent(origin);
+    const owner = agent.person;
     const passkey = await enrol(owner);
     const { approvalUrl } = await agent.call("meeting_delete", { meetingId: "acme-roadmap" });
     await passkey.press(await owner.open(approvalUrl), "Approve");
