@@ -102,7 +102,8 @@ async function showLog(c: WebContext): Promise<Response> {
   const userIds = [userId, ...[...events, ...live].flatMap((row) => row.userId || [])];
   // An id from the address may be anyone's, so the app is not asked for its name.
   const people = [...new Set([...userIds, search.equal?.userId ?? userId])];
-  const [nameOf, actorOf] = await Promise.all([peopleNamed(c, userIds), actorsOf(c, events)]);
+  const nameOf = await peopleNamed(c, userIds);
+  const actorOf = await actorsOf(c, events, nameOf);
   const clock = clockOf(c);
   return consolePage(
     c,

@@ -13,19 +13,14 @@ import { clockOf, dbOf, peopleNamed } from "./member.ts";
 import { Older, olderThan } from "./parts.tsx";
 
 /** Who acted in each of these events: a person, or a client on their behalf. */
-export async function actorsOf(c: WebContext, events: readonly AuditEvent[]): Promise<(event: AuditEvent) => string> {
+export async function actorsOf(
+  c: WebContext,
+  events: readonly AuditEvent[],
+  nameOf: (userId: string) => string,
+): Promise<(event: AuditEvent) => string> {
   const t = say(c, logWords);
-  const [nameOf, connections] = await Promise.all([
-    peopleNamed(
-      c,
-      events.flatMap(({ userId }) => userId || []),
-    ),
-    connectionsById(
-      dbOf(c),
-      c.var.session.tenantId,
-      events.flatMap(({ connectionId }) => connectionId ?? []),
-    ),
-  ]);
+  const connectionIds = events.flatMap(({ connectionId }) => connectionId ?? []);
+  const connections = await connectionsById(dbOf(c), c.var.session.tenantId, connectionIds);
   return ({ actorType, userId, connectionId }) => {
     if (actorType === "system") return c.env.config.name;
     const client = connections.find(({ id }) => id === connectionId)?.clientName ?? t.actors.agent;
@@ -39,7 +34,9 @@ export async function showTrace(c: WebContext): Promise<Response> {
   // A whole `traceparent` header will do as well.
   const traceId = /[0-9a-f]{32}/.exec(typed)?.[0] ?? "";
   const { events, next } = await traceEvents(dbOf(c), c.var.session.tenantId, traceId, olderThan(c));
-  const [actorOf, names] = await Promise.all([actorsOf(c, events), namesFor(dbOf(c), c.var.session, events)]);
+  const userIds = events.flatMap(({ userId }) => userId || []);
+  const [nameOf, names] = await Promise.all([peopleNamed(c, userIds), namesFor(dbOf(c), c.var.session, events)]);
+  const actorOf = await actorsOf(c, events, nameOf);
   const clock = clockOf(c);
   // Not every event of an operation keeps the name.
   const nameIn = ({ operationId }: AuditEvent): string | undefined =>
