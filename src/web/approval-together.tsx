@@ -25,7 +25,7 @@ import {
   togetherPath,
   viewOf,
 } from "./approval-view.ts";
-import { FormToken, field, pageOptions, say, signedIn, type Web, type WebContext } from "./context.tsx";
+import { FormToken, field, pageOptions, say, signedIn, type Web, type WebContext, workspaceName } from "./context.tsx";
 import { approval, headlines } from "./messages/approval.ts";
 import { page } from "./page.tsx";
 import { Text } from "./preview.tsx";
@@ -126,8 +126,9 @@ export const approvalTogether = new Hono<Web>()
     const seats = await seatsIn(c);
     if (!seats) return wrongAccount(c);
     const t = say(c, approval);
+    const naming = workspaceName(c, seats[0].grant.request.tenantId);
     const [views, stepUp, more] = await Promise.all([
-      Promise.all(seats.map((seat) => viewOf(c, seat))),
+      Promise.all(seats.map((seat) => viewOf(c, seat, naming))),
       stepUpAt(c, seats),
       alsoWaiting(c, seats),
     ]);

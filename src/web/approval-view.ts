@@ -37,14 +37,19 @@ export async function nameOf(c: WebContext, { request: { userId, tenantId } }: G
   return (await c.env.config.identity.nameOf?.({ userId, tenantId }, c.env.guard.env)) ?? userId;
 }
 
-export async function viewOf(c: WebContext, seat: Seat): Promise<RequestView> {
+/** A page of several requests, which are all in one tenant, asks for its name once and passes that as `naming`. */
+export async function viewOf(
+  c: WebContext,
+  seat: Seat,
+  naming = workspaceName(c, seat.grant.request.tenantId),
+): Promise<RequestView> {
   const { guard } = c.env;
   const { grant, own } = seat;
-  const { tenantId, batch } = grant.request;
+  const { batch } = grant.request;
   const [warnings, operation, workspace, requester] = await Promise.all([
     awaitsDecision(seat) ? warningsFor(guard, grant) : [],
     operationOf(guard, grant),
-    workspaceName(c, tenantId),
+    naming,
     own ? undefined : nameOf(c, grant),
   ]);
   const found = requestState(guard, grant, operation);
