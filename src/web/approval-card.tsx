@@ -4,7 +4,6 @@ import { missingAfter, type RequestView } from "./approval-view.ts";
 import { BatchFacts } from "./batch.tsx";
 import { say, type WebContext } from "./context.tsx";
 import { approval } from "./messages/approval.ts";
-import { common } from "./messages/common.ts";
 import { Fact, PreviewFacts, Text, timeLeft } from "./preview.tsx";
 
 export interface ViewProps {
@@ -74,7 +73,7 @@ export function RequestFacts({ c, view }: ViewProps): JSX.Element {
         {missing.length > 0 && (
           <Fact label={t.stillNeeds}>{missing.map(({ count, role }) => t.approvers(count, role)).join("\n")}</Fact>
         )}
-        {open && <Fact label={t.timeLeft}>{timeLeft(grant.expiresAt, say(c, common))}</Fact>}
+        {open && <Fact label={t.timeLeft}>{timeLeft(c, grant.expiresAt)}</Fact>}
       </dl>
       {open && why && (
         <p class="soft">

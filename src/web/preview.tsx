@@ -54,7 +54,8 @@ export function PreviewFacts({ c, preview }: { c: WebContext; preview: Preview }
   );
 }
 
-export function timeLeft(until: number, { hours, minutes } = common.en): string {
+export function timeLeft(c: WebContext, until: number): string {
+  const { hours, minutes } = say(c, common);
   const left = until - Date.now();
   return left > 2 * HOUR ? hours(Math.round(left / HOUR)) : minutes(Math.max(1, Math.round(left / MINUTE)));
 }

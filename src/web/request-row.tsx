@@ -2,7 +2,6 @@ import type { JSX } from "hono/jsx/jsx-runtime";
 import { approvalPath, type Grant } from "../approval/grant.ts";
 import { say, type WebContext } from "./context.tsx";
 import { approval } from "./messages/approval.ts";
-import { common } from "./messages/common.ts";
 import { Text, timeLeft } from "./preview.tsx";
 
 /** An open request in a list. `note` says whose it is, or what it waits for. */
@@ -13,7 +12,7 @@ export function RequestRow({ c, grant, note }: { c: WebContext; grant: Grant; no
       <span>
         <Text>{grant.request.preview.title}</Text>
         <small>
-          <Text>{note}</Text> · {t.left(timeLeft(grant.expiresAt, say(c, common)))}
+          <Text>{note}</Text> · {t.left(timeLeft(c, grant.expiresAt))}
         </small>
       </span>
       <a class="button" href={approvalPath(grant.request.id)}>
