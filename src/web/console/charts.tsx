@@ -19,8 +19,10 @@ export function total(counts: readonly number[]): number {
   return counts.reduce((sum, count) => sum + count, 0);
 }
 
-/** English and Korean group digits alike. */
-/** No formatter is kept at the top level: the first one takes a tenth of the Worker's start-up. */
+/**
+ * English and Korean group digits alike. No formatter is kept at the top level: the first one takes a tenth of the
+ * Worker's start-up.
+ */
 function digits(count: number): string {
   return count.toLocaleString("en");
 }
