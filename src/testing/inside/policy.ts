@@ -6,7 +6,9 @@ import { type Attributes, providerOf, UNDELEGATED } from "../../policy/attribute
 import { applyRuling, decide, inShadow, policyOf } from "../../policy/decide.ts";
 import { defaultVerdict, effectiveRisk } from "../../policy/defaults.ts";
 import { askOutside, OUTSIDE } from "../../policy/outside.ts";
-import { exceededLimit, type Verdict } from "../../policy/verdict.ts";
+import { decisionWord } from "../../policy/replay.ts";
+import type { CompiledRule } from "../../policy/rules.ts";
+import type { Verdict } from "../../policy/verdict.ts";
 import { isBatch, isLedgered, type Tool } from "../../tool/define-tool.ts";
 import type { Env } from "../../tool/env.ts";
 import type { Entry } from "../../tool/registry.ts";
@@ -70,13 +72,14 @@ export async function decideIn(config: GuardConfig, situation: Situation, env: E
   }
   const { enforced, failed } = verdicts;
   const isOver = (verdict: Verdict): boolean =>
-    verdict.effect !== "DENY" &&
-    exceededLimit(verdict, attributes.object.records, attributes.action.cost) !== undefined;
+    decisionWord(verdict, attributes.object.records, attributes.action.cost) === "LIMIT_EXCEEDED";
+  const over = isOver(enforced);
   // A verdict names what set its effect, and not what set a limit.
-  const limiting = rules.find((rule) => isOver(decide(policyOf(settings, [rule], hash), tool, attributes).enforced));
-  const reason = isOver(enforced) ? (limiting?.reason ?? OUTSIDE) : enforced.reason;
+  const limits = (rule: CompiledRule): boolean =>
+    isOver(decide(policyOf(settings, [rule], hash), tool, attributes).enforced);
+  const reason = over ? (rules.find(limits)?.reason ?? OUTSIDE) : enforced.reason;
   return {
-    effect: isOver(enforced) ? "LIMIT_EXCEEDED" : enforced.effect,
+    effect: over ? "LIMIT_EXCEEDED" : enforced.effect,
     by: reason.replace(/^rule:/, ""),
     threw: failed.map(({ rule }) => rule.id),
   };
