@@ -1,7 +1,8 @@
 import { html } from "hono/html";
 import type { Rule } from "../../policy/rules.ts";
+import { plural } from "../../web/messages/common.ts";
 import type { Description, ToolDescription } from "../protocol.ts";
-import { type Cell, code, count, facts, type Html, list, table, text, time } from "./parts.ts";
+import { type Cell, code, facts, type Html, list, table, text, time } from "./parts.ts";
 
 const APPROVALS = {
   ALLOW: "None by default",
@@ -35,7 +36,7 @@ function controlsOf(tool: ToolDescription): string[] {
     tool.exports && "It exports records, which is IMPORTANT when they are many or confidential.",
     tool.batch && "A batch: only the selection that was shown runs.",
     tool.queued && "Queued, and can be cancelled until it starts.",
-    quota && `At most ${count(quota.calls, "call")} per user in ${count(quota.minutes, "minute")}.`,
+    quota && `At most ${plural(quota.calls, "call")} per user in ${plural(quota.minutes, "minute")}.`,
     tool.cost && `Each call costs ${tool.cost} of the allowance.`,
     tool.mask?.length && `Masked for agents: ${tool.mask.join(", ")}.`,
     tool.secrets?.length && `Hidden on the approval page: ${tool.secrets.join(", ")}.`,
@@ -94,10 +95,10 @@ function settingsOf({ policy, settings }: Description): [string, Cell][] {
     ["Emergency stop", yes(settings.stopped)],
     [
       "Allowance",
-      `${count(writes, "write")} and a cost of ${cost} per user in ${count(minutes, "minute")}, then approval`,
+      `${plural(writes, "write")} and a cost of ${cost} per user in ${plural(minutes, "minute")}, then approval`,
     ],
-    ["Writes", `Approval for more than ${count(policy.writeRecords, "target")} in one call`],
-    ["Exports", `IMPORTANT over ${count(policy.exportRecords, "record")}, or from ${policy.exportSensitivity} up`],
+    ["Writes", `Approval for more than ${plural(policy.writeRecords, "target")} in one call`],
+    ["Exports", `IMPORTANT over ${plural(policy.exportRecords, "record")}, or from ${policy.exportSensitivity} up`],
     ["Reads", `Step-up from ${policy.stepUpSensitivity} up`],
     ["Outside policy engine", policy.outsideEngine ? "Asked about each call; it can only tighten" : "None"],
     ["Tokens", settings.ownTokens ? "Issued by goppi, after consent" : "Issued by the company's authorization server"],

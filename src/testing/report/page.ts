@@ -1,8 +1,9 @@
 import { hash } from "node:crypto";
 import { html, raw } from "hono/html";
+import { plural } from "../../web/messages/common.ts";
 import { tally } from "../verify/summary.ts";
 import { describedPart, openness } from "./described.ts";
-import { code, count, type Html, list, table, text, time } from "./parts.ts";
+import { code, type Html, list, table, text, time } from "./parts.ts";
 import type { Review } from "./review.ts";
 import { STYLE } from "./style.ts";
 import { standing, verifiedPart } from "./verified.ts";
@@ -12,7 +13,7 @@ const POLICY = `default-src 'none'; style-src 'sha256-${hash("sha256", STYLE, "b
 
 export function headline({ described: { tools }, verified }: Review): string {
   const open = tools.filter((tool) => tool.open).length;
-  return `${count(tools.length, "tool")}, ${open} open to agents. Checks: ${tally(verified.tools.flatMap(({ checks }) => checks))}.`;
+  return `${plural(tools.length, "tool")}, ${open} open to agents. Checks: ${tally(verified.tools.flatMap(({ checks }) => checks))}.`;
 }
 
 function summary(review: Review): Html {

@@ -36,7 +36,3 @@ export function facts(pairs: readonly (readonly [string, Cell])[]): Html {
 export function time(iso: string): Html {
   return html`<time datetime="${iso}">${iso.slice(0, 16).replace("T", " ")} UTC</time>`;
 }
-
-export function count(number: number, noun: string): string {
-  return `${number} ${noun}${number === 1 ? "" : "s"}`;
-}

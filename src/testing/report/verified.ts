@@ -1,7 +1,8 @@
 import { html } from "hono/html";
+import { plural } from "../../web/messages/common.ts";
 import type { CheckResult, RuleResult } from "../results.ts";
 import { tally } from "../verify/summary.ts";
-import { type Cell, code, count, type Html, list, table, text, time } from "./parts.ts";
+import { type Cell, code, type Html, list, table, text, time } from "./parts.ts";
 import type { Evidence, Review } from "./review.ts";
 
 /** What needs a reader's eye comes first. */
@@ -62,7 +63,7 @@ function rulesSection({ described, verified: { rules, outdatedRuleRows } }: Revi
       ? html`<p>No table of rules has been checked against this code.</p>`
       : table("Rule table", ["Case", "Tool", "Expected", "Decided by", "Result"], rules.map(ruleRow))
   }
-${outdatedRuleRows > 0 && html`<p>Left out as out of date: ${count(outdatedRuleRows, "row")}.</p>`}
+${outdatedRuleRows > 0 && html`<p>Left out as out of date: ${plural(outdatedRuleRows, "row")}.</p>`}
 ${untried.length > 0 && html`<p>${STATUSES["not verified"]}, since they decided no row: ${text(untried.map(({ id }) => id).join(", "))}.</p>`}`;
 }
 
