@@ -25,16 +25,15 @@ function withdrawn(id: string, what: Withdrawal, claim: string, code: Answer["co
     id,
     claim,
     async run(trial) {
-      const { userId, tenantId, name } = trial.agent.person;
       for (const moment of trial.asks ? MOMENTS : ["before the call"]) {
         await trial.bench.startOver();
         const [, goOn] = trial.asks ? await upTo(trial, moment) : [undefined, () => trial.call()];
-        await trial.inside("withdraw", { userId, tenantId, name }, what, true);
+        await trial.inside("withdraw", trial.account, what, true);
         try {
           const when = `When that happened ${moment}`;
           expectCode(await trial.nothingRuns(when, goOn), when, code);
         } finally {
-          await trial.inside("withdraw", { userId, tenantId, name }, what, false);
+          await trial.inside("withdraw", trial.account, what, false);
         }
       }
     },

@@ -1,3 +1,4 @@
+import type { Account } from "../../auth/identity.ts";
 import type { Rule } from "../../policy/rules.ts";
 import type { Target } from "../../tool/backend.ts";
 import type { JsonObject } from "../../tool/outcome.ts";
@@ -49,6 +50,12 @@ export class Trial {
     this.tool = tool;
     this.sample = sample;
     this.agent = agent;
+  }
+
+  /** The agent's person, as the Worker is told of them. */
+  get account(): Account {
+    const { userId, tenantId, name } = this.agent.person;
+    return { userId, tenantId, name };
   }
 
   /** Makes the sample ready to run, as if it never had. */
@@ -161,8 +168,7 @@ export class Trial {
 
   /** Adds a rule of the tenant's about this tool, for as long as `act` takes. */
   async underRule<Result>(rule: Omit<Rule, "id" | "tools">, act: () => Promise<Result>): Promise<Result> {
-    const { person } = this.agent;
-    const account = { userId: person.userId, tenantId: person.tenantId, name: person.name };
+    const { account } = this;
     const rules = await this.inside("rules", account);
     await this.inside("setRules", account, [...rules, { ...rule, id: "goppi-kit", tools: [this.tool.name] }]);
     try {
