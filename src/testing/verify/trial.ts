@@ -103,8 +103,8 @@ export class Trial {
   }
 
   /** Makes the sample call, which must wait for approval. */
-  async ask(more?: JsonObject): Promise<Answer> {
-    const asked = await this.call(more);
+  async ask(): Promise<Answer> {
+    const asked = await this.call();
     return asked.code === "APPROVAL_REQUIRED" ? asked : this.usedUp(asked);
   }
 
