@@ -21,18 +21,19 @@ export class RestResource<Data = unknown> {
   /** The answer's, such as the `Link` to a list's next page. */
   readonly headers: Headers;
   readonly source: Source<Data>;
-  readonly #etag?: string;
+  #revision?: string;
 
   constructor(source: Source<Data>, answer: Answer) {
     this.data = dataOf(answer, source.schema);
     this.headers = answer.headers;
     this.source = source;
-    this.#etag = answer.etag;
+    this.#revision = answer.etag;
   }
 
   /** The ETag, or else a hash of `data`. */
   get revision(): string {
-    return this.#etag ?? hashOf(this.data);
+    this.#revision ??= hashOf(this.data);
+    return this.#revision;
   }
 }
 
