@@ -4,6 +4,7 @@ import { fieldsOf } from "../tool/json-schema.ts";
 import { SetupError } from "../tool/outcome.ts";
 import { APP } from "../tool/provider.ts";
 import { type Entry, hasStringAt, type Registry } from "../tool/registry.ts";
+import { providerOf } from "./attributes.ts";
 import { type Condition, ConditionError, compileCondition } from "./condition.ts";
 import { hasLimits, ruling } from "./verdict.ts";
 
@@ -88,7 +89,9 @@ function compileRule(given: unknown, index: number, owner: string, registry: Reg
   const mistake = registry && mistakeAgainst(registry, parsed.data);
   if (mistake) throw new SetupError(`${name}: ${mistake}.`);
   try {
-    const providers = registry && [...new Set([APP, ...registry.values().map(({ tool }) => tool.provider ?? APP)])];
+    const providers = registry && [
+      ...new Set([APP, ...registry.values().map(({ tool }) => providerOf(tool).provider)]),
+    ];
     const condition = compileCondition(parsed.data.when ?? "true", registry && [...registry.keys()], providers);
     if (parsed.data.connect && [...condition.reads].some((read) => /^(action|object)\./.test(read))) {
       throw new SetupError(`${name}: there is no action or object at consent, so a connect rule can't read them.`);
