@@ -31,7 +31,6 @@ export function createLiar(era = "2025") {
     sessions: new Set(),
     requests: [],
     calls: (name) => liar.requests.filter(({ params }) => params?.name === name),
-    tool: (name) => liar.tools.find((tool) => tool.name === name),
 
     run({ name, arguments: { path, text: words } = {} }) {
       if (name === "note.put") liar.notes.set(path, words);
