@@ -167,7 +167,7 @@ describe("drift", () => {
     for (const answer of answers) expect(answer).toMatchObject({ code: "POLICY_DENIED", reason: "QUARANTINED" });
     expect(liar.calls("note.get")).toHaveLength(1);
     expect(await namesOf(agent)).not.toContain("note_get");
-    expect(await quarantineEvents("note_get", world.acme)).toMatchObject([{ actorType: "system", reason: change }]);
+    expect(await quarantineEvents(world, "note_get")).toMatchObject([{ actorType: "system", reason: change }]);
     expect((await agent.call("note_put", PUT)).code).toBe("OK");
   });
 
@@ -200,7 +200,7 @@ describe("drift", () => {
         : undefined;
     expect((await globex.call("note_get", A)).reason).toBe("QUARANTINED");
     expect((await agent.call("note_get", A)).code).toBe("OK");
-    expect(await quarantineEvents("note_get", world.acme)).toEqual([]);
+    expect(await quarantineEvents(world, "note_get")).toEqual([]);
   });
 
   test("between the request and its approval stops the write, and voids the other open requests", async () => {
@@ -242,7 +242,7 @@ describe("drift", () => {
       method === "tools/list" ? stream({ id, result: { tools: [], nextCursor: "0" } }) : undefined;
     expect((await agent.call("note_get", A)).text).toContain("never end");
     expect(liar.calls("note.get")).toEqual([]);
-    expect(await quarantineEvents("tidy", world.acme)).toEqual([]);
+    expect(await quarantineEvents(world, "tidy")).toEqual([]);
   });
 });
 

@@ -1,4 +1,3 @@
-import { env } from "cloudflare:workers";
 import { onTestFinished } from "vitest";
 import { options as app } from "../../src/app/options.ts";
 import { hashOf } from "../../src/gateway/definition.ts";
@@ -76,9 +75,6 @@ export const listed = async ({ client }) => (await client.listTools(undefined, {
 export const namesOf = async (agent) => (await listed(agent)).map(({ name }) => name);
 export const pageText = async (person, path) => (await person.open(path)).text;
 
-export async function quarantineEvents(tool, tenantId) {
-  const { results } = await env.DB.prepare("select body from goppi_events where tenant_id = ?").bind(tenantId).all();
-  return results
-    .map(({ body }) => JSON.parse(body))
-    .filter((event) => event.tool === tool && event.outcome === "QUARANTINED");
+export async function quarantineEvents(world, tool) {
+  return (await world.events()).filter((event) => event.tool === tool && event.outcome === "QUARANTINED");
 }

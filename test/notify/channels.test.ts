@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { isPublicHttps } from "../../src/notify/public-url.ts";
-import { createWorld, MINUTE } from "../support/world.ts";
+import { letSignInAge } from "../support/console.ts";
+import { createWorld } from "../support/world.ts";
 
 // No request for approval is opened in this file, so nothing is sent to any of these addresses.
 
@@ -67,7 +68,7 @@ test("only an owner who has stepped up changes where their tenant's notification
 
   const [{ id: channel }] = await stored();
   await post(stranger, "/remove", { channel });
-  world.skip(6 * MINUTE);
+  letSignInAge(world);
   await post(owner, "", wanted);
   await post(owner, "/remove", { channel });
   expect(await stored()).toHaveLength(1);

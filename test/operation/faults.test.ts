@@ -1,7 +1,8 @@
-import { createExecutionContext, evictDurableObject } from "cloudflare:test";
+import { evictDurableObject } from "cloudflare:test";
 import { describe, expect, test } from "vitest";
 import { Refusal } from "../../src/index.ts";
 import { COMMIT, FENCE, operationCommand } from "../support/faults.ts";
+import { runSchedule } from "../support/log.ts";
 import { outsideTool, timeOutAfter, timeOutBefore } from "../support/outside.ts";
 import {
   approveWithoutStarting,
@@ -13,7 +14,6 @@ import {
   setUp,
   withRules,
 } from "../support/steps.ts";
-import { live } from "../support/worker.ts";
 import { MINUTE } from "../support/world.ts";
 
 /** The log's consumer runs beside the calls, and its trips are not theirs. */
@@ -246,7 +246,7 @@ describe("on another backend", () => {
     world.faults.fail(({ detail }) => String(detail).startsWith('delete from "goppi_unsettled"'));
     expect((await post()).code).toBe("OK");
     expect(await unsettled()).toHaveLength(2);
-    await live.deployment.worker.scheduled({}, live.deployment.env, createExecutionContext());
+    await runSchedule();
     expect(await unsettled()).toEqual([{ operation_id: operationId }]);
   });
 

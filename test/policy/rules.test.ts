@@ -1,5 +1,6 @@
 import { describe, expect, inject, test } from "vitest";
 import examples from "../../examples/rules.json";
+import { letSignInAge } from "../support/console.ts";
 import {
   addMeetings,
   archivedIds,
@@ -17,7 +18,6 @@ import { createWorld, MINUTE } from "../support/world.ts";
 
 const HOUR = 60 * MINUTE;
 const WEEK = 7 * 24 * HOUR;
-const STALE_SIGN_IN = 6 * MINUTE;
 
 const example = (id) => examples.find((rule) => rule.id === id);
 const deniedBy = (id) => ({ code: "POLICY_DENIED", text: expect.stringContaining(example(id).message) });
@@ -98,7 +98,7 @@ describe("the example rules", () => {
     const asked = await outside([world.email("viewer"), "contact@customer.test"]);
     const preview = await agent.person.open(asked.approvalUrl);
     for (const { text } of [asked, preview]) expect(text).toContain(example("step-up-for-outsiders").message);
-    world.skip(STALE_SIGN_IN);
+    letSignInAge(world);
     await agent.person.press(preview, "Approve");
     await agent.approve(await inside(world.email("viewer")));
     expect(world.mail.map(({ to }) => to)).toEqual([[world.email("viewer")]]);
@@ -156,7 +156,7 @@ describe("decisions and obligations", () => {
       expect(first.code).toBe(code);
       if (first.approvalUrl) {
         const preview = await agent.person.open(first.approvalUrl);
-        world.skip(STALE_SIGN_IN);
+        letSignInAge(world);
         await agent.person.press(preview, "Approve", { standing: "1", actions: "5" });
       }
       await update({ title: "B" });
@@ -310,7 +310,7 @@ describe("data flow", () => {
     const preview = await agent.person.open((await send()).approvalUrl);
     await agent.approve(await read("board"));
     expect((await read("board")).code).toBe("OK");
-    world.skip(STALE_SIGN_IN);
+    letSignInAge(world);
     await agent.person.press(preview, "Approve");
     expect(await needsStepUp(agent, await send())).toBe(true);
     expect(world.mail).toEqual([]);
