@@ -1,7 +1,7 @@
 import { Controls } from "../../guard/controls.ts";
 import type { Control } from "../../tenant/controls.ts";
 import { admitsTenant } from "../../tool/provider.ts";
-import type { Entry } from "../../tool/registry.ts";
+import { type Entry, titleOf } from "../../tool/registry.ts";
 import type { WebContext } from "../context.tsx";
 import { languageOf } from "../messages/index.ts";
 import { Clock } from "./clock.ts";
@@ -31,7 +31,7 @@ export function tenantTools(c: WebContext): Entry[] {
 }
 
 export function toolTitle(c: WebContext, name: string): string {
-  return c.env.guard.config.registry.get(name)?.tool.title ?? name;
+  return titleOf(c.env.guard.config.registry, name);
 }
 
 /** The app is asked once for each, so a page names only so many. */
