@@ -21,19 +21,18 @@ export class RestResource<Data = unknown> {
   /** The answer's, such as the `Link` to a list's next page. */
   readonly headers: Headers;
   readonly source: Source<Data>;
-  #revision?: string;
+  readonly #etag?: string;
 
   constructor(source: Source<Data>, answer: Answer) {
     this.data = dataOf(answer, source.schema);
     this.headers = answer.headers;
     this.source = source;
-    this.#revision = answer.etag;
+    this.#etag = answer.etag;
   }
 
   /** The ETag, or else a hash of `data`. */
   get revision(): string {
-    this.#revision ??= hashOf(this.data);
-    return this.#revision;
+    return this.#etag ?? hashOf(this.data);
   }
 }
 
