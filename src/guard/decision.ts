@@ -15,11 +15,13 @@ import { cannotMask } from "../policy/rules.ts";
 import { allow, tighten, type Verdict } from "../policy/verdict.ts";
 import type { Caller } from "../tenant/entitlement.ts";
 import { randomId } from "../tool/digest.ts";
+import type { Env } from "../tool/env.ts";
 import { mostSecret } from "../usage/usage.ts";
 import { attributesOf, subjectAttributes } from "./attributes.ts";
 import type { Request } from "./call.ts";
 import type { Guard } from "./guard.ts";
 import type { Subject } from "./load.ts";
+import type { PolicyConfig } from "./policies.ts";
 
 export interface Decision extends Verdict {
   attributes: Attributes;
@@ -37,14 +39,15 @@ async function recentlyRead(
   return mostSecret(await guard.usage(caller.user).look())?.sensitivity ?? "NONE";
 }
 
-async function withOutside(
-  { call: { guard } }: Request,
+/** Lets the outside engine, if there is one, tighten what the rules have decided. */
+export async function withOutside(
+  { decide: outside, decideTimeoutMs, settings }: PolicyConfig,
+  env: Env,
   attributes: Attributes,
   verdicts: Verdicts,
 ): Promise<Verdicts> {
-  const { decide: outside, decideTimeoutMs, settings } = guard.config.policy;
   if (!outside || verdicts.enforced.effect === "DENY") return verdicts;
-  const ruling = await askOutside(outside, { ...attributes, effect: verdicts.full.effect }, guard.env, decideTimeoutMs);
+  const ruling = await askOutside(outside, { ...attributes, effect: verdicts.full.effect }, env, decideTimeoutMs);
   return applyRuling(verdicts, attributes, OUTSIDE, ruling, inShadow(settings, attributes.action.risk));
 }
 
@@ -70,7 +73,12 @@ export async function decideOn(request: Request, subject: Subject, overAllowance
   if (keeping) ctx.waitUntil(keeping);
   const policy = guard.policies.forTool(await guard.policies.inForce(caller.user.tenantId, caller.controls), request);
   const attributes = attributesOf(request, subject, await recentlyRead(request, policy), overAllowance);
-  const verdicts = await withOutside(request, attributes, decide(policy, request.tool, attributes));
+  const verdicts = await withOutside(
+    guard.config.policy,
+    guard.env,
+    attributes,
+    decide(policy, request.tool, attributes),
+  );
   for (const { reason } of verdicts.failed)
     console.error(`goppi: the condition of ${reason} threw on ${request.tool.name}, which denies.`);
   let { enforced } = verdicts;

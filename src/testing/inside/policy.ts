@@ -1,11 +1,12 @@
 import { UNDO_TOOL } from "../../audit/indexing.ts";
 import { parseAllowlist } from "../../guard/allowlist.ts";
+import { withOutside } from "../../guard/decision.ts";
 import type { GuardConfig } from "../../guard/guard.ts";
 import { readSettings } from "../../guard/settings.ts";
 import { type Attributes, providerOf, UNDELEGATED } from "../../policy/attributes.ts";
-import { applyRuling, decide, inShadow, policyOf } from "../../policy/decide.ts";
+import { decide, policyOf } from "../../policy/decide.ts";
 import { defaultVerdict, effectiveRisk } from "../../policy/defaults.ts";
-import { askOutside, OUTSIDE } from "../../policy/outside.ts";
+import { OUTSIDE } from "../../policy/outside.ts";
 import { decisionWord } from "../../policy/replay.ts";
 import type { CompiledRule } from "../../policy/rules.ts";
 import type { Verdict } from "../../policy/verdict.ts";
@@ -61,16 +62,12 @@ export interface Decided {
 
 /** What the deployed policy decides, by the decision point that real calls go through. */
 export async function decideIn(config: GuardConfig, situation: Situation, env: Env): Promise<Decided> {
-  const { settings, deployed, decide: outside, decideTimeoutMs } = config.policy;
+  const { settings, deployed } = config.policy;
   const { tool, hash } = entryOf(config, situation.tool);
   const attributes = attributesIn(config, tool, situation);
   const rules = deployed.rules.filter(({ rule }) => rule.tools?.includes(tool.name) ?? true);
-  let verdicts = decide(policyOf(settings, rules, hash), tool, attributes);
-  if (outside && verdicts.enforced.effect !== "DENY") {
-    const ruling = await askOutside(outside, { ...attributes, effect: verdicts.full.effect }, env, decideTimeoutMs);
-    verdicts = applyRuling(verdicts, attributes, OUTSIDE, ruling, inShadow(settings, attributes.action.risk));
-  }
-  const { enforced, failed } = verdicts;
+  const byRules = decide(policyOf(settings, rules, hash), tool, attributes);
+  const { enforced, failed } = await withOutside(config.policy, env, attributes, byRules);
   const isOver = (verdict: Verdict): boolean =>
     decisionWord(verdict, attributes.object.records, attributes.action.cost) === "LIMIT_EXCEEDED";
   const over = isOver(enforced);
